@@ -1,0 +1,4 @@
+export * from './report';
+export * from './requests/audit-id';
+export * from './requests/block';
+export * from './requests/series-key';

@@ -1,0 +1,1 @@
+export type { Anomaly, Severity } from './report';

@@ -1,0 +1,115 @@
+export const SEVERITIES = ['info', 'warning', 'critical'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export function severityRank(severity: Severity): number {
+  return SEVERITIES.indexOf(severity);
+}
+
+export type Json = string | number | boolean | null | readonly Json[] | { readonly [key: string]: Json };
+
+/** What an anomaly would cost if it ran all day at its measured rate. */
+export interface Cost {
+  readonly requestsPerDay: number;
+  readonly auditBytesPerDay: number;
+  /** Of the cluster's requests while it ran, from 0 to 1. */
+  readonly share: number;
+}
+
+/** Requests per minute, oldest first, for at most the horizon. */
+export interface Timeline {
+  readonly start: string;
+  readonly counts: readonly number[];
+}
+
+/** One cause in one cluster. Times are ISO 8601, and lists are sorted. */
+export interface Anomaly {
+  readonly id: string;
+  readonly detector: string;
+  readonly severity: Severity;
+  readonly state: 'open' | 'resolved';
+  readonly cluster: string;
+  readonly users: readonly string[];
+  /** `product/version`. */
+  readonly agents: readonly string[];
+  readonly verbs: readonly string[];
+  readonly resources: readonly string[];
+  readonly namespaces: readonly string[];
+  /** The most objects involved at one time. */
+  readonly objects: number;
+  readonly requests: number;
+  readonly periodSeconds: number | null;
+  readonly firstSeen: string;
+  readonly lastSeen: string;
+  /** When it last began: later than `firstSeen` if it resolved and came back. */
+  readonly openedAt: string;
+  readonly resolvedAt: string | null;
+  /** How long a log must run without it to show that it stopped; null if silence shows nothing. */
+  readonly quietSeconds: number | null;
+  /** Tells apart the faults that one detector finds, in words that hold in any cluster, such as `409` or `run-level`. */
+  readonly kind: string;
+  readonly summary: string;
+  /** What to do. A manifest to review, if there is one, follows a blank line and starts with `apiVersion:`. */
+  readonly remedy: string;
+  /** Always has `auditIds`, `exampleObjects` and `pods`; each detector adds its own. */
+  readonly evidence: { readonly [key: string]: Json };
+  readonly cost: Cost;
+  readonly timeline: Timeline;
+}
+
+/** A kind of event that a cluster's log never held. `reads` are gets and lists. */
+export type BlindSpot = 'reads' | 'watches' | 'writes' | 'bodies' | 'errors';
+
+/** Why a cluster's figures may differ from an exact count. */
+export type Approximation =
+  'late-events' | 'sealed-early' | 'names-folded' | 'anomalies-capped' | 'lost-history';
+
+export type Outcome = 'success' | 'denied' | 'throttled' | 'client-error' | 'server-error' | 'unknown';
+
+export interface ClientSummary {
+  /** Per-node accounts are joined, as `system:node:*`. */
+  readonly user: string;
+  /** The `product/version` of its latest request. */
+  readonly agent: string;
+  /** The mean over the cluster's last hour of log. */
+  readonly requestsPerMinute: number;
+}
+
+export interface ClusterSummary {
+  readonly name: string;
+  /** From the API server's own user agent. */
+  readonly version: string | null;
+  readonly events: number;
+  readonly requests: number;
+  readonly blindSpots: readonly BlindSpot[];
+  readonly approximate: boolean;
+  readonly approximations: readonly Approximation[];
+  readonly firstSeen: string | null;
+  /** The cluster's own clock, which a stray future event does not move. */
+  readonly lastSeen: string | null;
+  /** Kubelets heard from within the horizon. */
+  readonly nodes: number;
+  /** Busiest first, and bounded. */
+  readonly clients: readonly ClientSummary[];
+  /** All requests so far. Verbs outside Kubernetes' own are `other`. */
+  readonly totals: readonly { readonly verb: string; readonly outcome: Outcome; readonly requests: number }[];
+  /** Detectors that threw, each with its latest message. */
+  readonly detectorErrors: readonly {
+    readonly detector: string;
+    readonly message: string;
+    readonly count: number;
+  }[];
+}
+
+/** All that is known of one cluster. */
+export interface ClusterReport {
+  readonly cluster: ClusterSummary;
+  readonly anomalies: readonly Anomaly[];
+}
+
+/** Records that held no audit event to count. */
+export interface Discards {
+  /** Well-formed, but not API audit events. */
+  readonly skipped: number;
+  /** Unreadable, by reason. */
+  readonly rejected: { readonly [reason: string]: number };
+}

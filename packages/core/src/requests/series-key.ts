@@ -1,0 +1,129 @@
+/** Yes-or-no facts about a call, as bits of `SeriesKey.traits`. The values are stored, so they never change. */
+export const Trait = {
+  /** The authorizer said no, as opposed to a 403 from quota or admission. */
+  denied: 1 << 0,
+  dryRun: 1 << 1,
+  labelSelector: 1 << 2,
+  fieldSelector: 1 << 3,
+  /** The field selector names one object, one node or one involved object. */
+  pinned: 1 << 4,
+  /** A list with a `limit`. */
+  paged: 1 << 5,
+  /** A later page of a list. */
+  continued: 1 << 6,
+  /** A list with a `resourceVersion`, which the watch cache may answer. */
+  cached: 1 << 7,
+  /** A watch with `sendInitialEvents`, which reads everything as a list does. */
+  initialEvents: 1 << 8,
+  /** The request body was logged. */
+  body: 1 << 9,
+  /** The user agent ends in `/leader-election`. */
+  leaderElection: 1 << 10,
+  deprecated: 1 << 11,
+  /** OpenShift's admission chose a security context constraint for the pod. */
+  sccChosen: 1 << 12,
+  windowsPod: 1 << 13,
+  /** A patch, other than an apply, whose body names the namespace's Pod Security `enforce` label. */
+  patchesEnforceLabel: 1 << 14,
+  podSecurityViolation: 1 << 15,
+  /** The source has no query string (GKE), so dry runs, selectors and limits are unknown. */
+  queryUnknown: 1 << 16,
+} as const;
+
+/** Why a call failed, where the code alone is ambiguous. The server's message is never kept: it can quote a body. */
+export const REFUSALS = [
+  '',
+  'already-exists',
+  'conflict',
+  'quota',
+  'pod-security',
+  'scc',
+  'namespace-terminating',
+  'webhook-denied',
+  'webhook-failed',
+  'admission-policy',
+] as const;
+export type Refusal = (typeof REFUSALS)[number];
+
+/** What the requests of one series share. Text that the event lacks is ''. */
+export interface SeriesKey {
+  /** The authenticated caller; '' for a 401. */
+  readonly user: string;
+  readonly impersonated: string;
+  /** The first word of `userAgent`: `product/version`. */
+  readonly agent: string;
+  /** The calling pod, from `user.extra`. */
+  readonly pod: string;
+  /** The first source address, kept only when the pod is unknown. */
+  readonly address: string;
+  readonly verb: string;
+  readonly group: string;
+  readonly apiVersion: string;
+  /** '' for a non-resource request, whose path is in `name`. */
+  readonly resource: string;
+  readonly subresource: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly fieldManager: string;
+  /** The HTTP status; 0 when only the arrival of the request was logged. */
+  readonly code: number;
+  readonly refusal: Refusal;
+  readonly traits: number;
+  /** The Kubernetes release that removes this API. */
+  readonly removedIn: string;
+  /** The Pod Security level that was enforced on a pod, without its version. */
+  readonly podSecurityLevel: string;
+  /** Why Pod Security did not apply: `namespace`, `user` or `runtimeClass`. */
+  readonly podSecurityExemption: string;
+  /** A webhook that failed open: the first by annotation key. */
+  readonly failedOpen: string;
+  /** A namespace's `openshift.io/run-level` after this write: '' for none, null when the event does not tell. */
+  readonly runLevelLabel: string | null;
+  /** A namespace's `pod-security.kubernetes.io/enforce` after this write, likewise. */
+  readonly enforceLabel: string | null;
+}
+
+/** Fills in what is absent. Every key is made here, so that all share one shape. */
+export function seriesKey(fields: Partial<SeriesKey>): SeriesKey {
+  return {
+    user: fields.user ?? '',
+    impersonated: fields.impersonated ?? '',
+    agent: fields.agent ?? '',
+    pod: fields.pod ?? '',
+    address: fields.address ?? '',
+    verb: fields.verb ?? '',
+    group: fields.group ?? '',
+    apiVersion: fields.apiVersion ?? '',
+    resource: fields.resource ?? '',
+    subresource: fields.subresource ?? '',
+    namespace: fields.namespace ?? '',
+    name: fields.name ?? '',
+    fieldManager: fields.fieldManager ?? '',
+    code: fields.code ?? 0,
+    refusal: fields.refusal ?? '',
+    traits: fields.traits ?? 0,
+    removedIn: fields.removedIn ?? '',
+    podSecurityLevel: fields.podSecurityLevel ?? '',
+    podSecurityExemption: fields.podSecurityExemption ?? '',
+    failedOpen: fields.failedOpen ?? '',
+    runLevelLabel: fields.runLevelLabel ?? null,
+    enforceLabel: fields.enforceLabel ?? null,
+  };
+}
+
+/** A key with the text that identifies it, worked out once. */
+export interface NamedSeries {
+  readonly id: string;
+  readonly key: SeriesKey;
+}
+
+export function nameSeries(fields: Partial<SeriesKey>): NamedSeries {
+  const key = seriesKey(fields);
+  return { id: JSON.stringify(Object.values(key)), key };
+}
+
+/** `resource[.group][/subresource]`, or the path of a non-resource request. */
+export function resourceName({ resource, group, subresource, name }: SeriesKey): string {
+  if (resource === '') return name;
+  return resource + (group && `.${group}`) + (subresource && `/${subresource}`);
+}
