@@ -1,5 +1,5 @@
 // Joins the workspaces into the one installable package. Third-party packages stay dependencies.
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
 const ENTRY_POINTS = {
@@ -27,4 +27,9 @@ await build({
   plugins: [thirdPartyIsExternal],
   logLevel: 'warning',
 });
-cpSync('packages/core/dist', 'dist/types', { recursive: true });
+
+// What a workspace builds for itself ships beside the bundle, so `../dist/NAME` finds it from `src` and from `dist`.
+for (const workspace of readdirSync('packages')) {
+  const built = `packages/${workspace}/dist`;
+  if (existsSync(built)) cpSync(built, 'dist', { recursive: true });
+}
