@@ -6,7 +6,8 @@ import typescript from 'typescript-eslint';
 const MAY_IMPORT = {
   core: [],
   audit: ['core'],
-  detectors: ['core'],
+  // Built-in detectors get no more than plugins do.
+  detectors: ['core/plugin-api'],
   fleet: ['core'],
   kafka: ['core', 'audit', 'detectors', 'fleet'],
   outputs: ['core', 'audit', 'detectors', 'fleet'],
@@ -17,7 +18,7 @@ const WITHOUT_IO = ['core', 'detectors', 'fleet'];
 function importDirection([name, allowed]) {
   const patterns = [
     {
-      group: ['@loopwatch/*', ...allowed.map((other) => `!@loopwatch/${other}`)],
+      regex: `^@loopwatch/(?!(${allowed.join('|')})(/|$))`,
       message: 'Imports point one way: cli → kafka, outputs → fleet, detectors, audit → core.',
     },
     { regex: '^(\\.\\./)+[a-z]+/src/', message: 'Import another package by its name.' },

@@ -1,4 +1,18 @@
+export * from './plugin-api';
+export { type ConfiguredDetector, configureDetector } from './detector/detector';
+export { CHECKPOINT_VERSION, type EngineCheckpoint } from './engine/checkpoint';
+export { ClusterEngine, type EngineConfig } from './engine/cluster-engine';
+export { LogScan } from './engine/log-scan';
+export { keepBudget } from './engine/memory-budget';
+export { type CountedRequest, RequestScan } from './engine/request-scan';
+export { budgetBytes, type EngineSettings, engineSettings } from './engine/settings';
+export { BEFORE_TIME } from './minutes/clock';
+export type { SpillStore } from './minutes/pending-minutes';
 export * from './report';
 export * from './requests/audit-id';
 export * from './requests/block';
+export { accountOf, FOLDED, isWriteVerb, outcomeOf, productOf } from './requests/identity';
+export { filedMinute, receivedTime } from './requests/row';
 export * from './requests/series-key';
+export { testBlock, type TestEvent } from './testing/test-block';
+export { DAY, isoTime, minuteOf } from './time';

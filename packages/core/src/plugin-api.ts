@@ -1,1 +1,11 @@
-export type { Anomaly, Severity } from './report';
+// All that the package exports. The built-in detectors use nothing else.
+export { z } from 'zod';
+export { defineDetector, type Detector, type Finding, type Undone } from './detector/detector';
+export type { Activity, ApiObject, Client, Counter, Request, Series, View } from './detector/view';
+export type { Anomaly, Outcome, Severity } from './report';
+export type { Decoder } from './requests/decoder';
+export { objectName } from './requests/identity';
+export { resourceName, type SeriesKey, Trait } from './requests/series-key';
+export type { TestRequest } from './testing/test-block';
+export { TestDriver } from './testing/test-driver';
+export { HOUR, MINUTE, SECOND } from './time';

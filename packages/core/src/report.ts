@@ -86,6 +86,8 @@ export interface ClusterSummary {
   readonly firstSeen: string | null;
   /** The cluster's own clock, which a stray future event does not move. */
   readonly lastSeen: string | null;
+  /** How many minutes had an event. */
+  readonly minutes: number;
   /** Kubelets heard from within the horizon. */
   readonly nodes: number;
   /** Busiest first, and bounded. */

@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import type { Anomaly, Cost, Json, Severity } from '../report';
+import { isoTime, MINUTE, SECOND } from '../time';
+import type { Claims } from './claims';
+
+/** The parties to an anomaly. Each list is sorted, and keeps its first entries when it is full. */
+export interface Parties {
+  users: string[];
+  agents: string[];
+  verbs: string[];
+  resources: string[];
+  namespaces: string[];
+  exampleObjects: string[];
+  pods: string[];
+  /** The lists that were too short to hold everything. */
+  shortened: string[];
+}
+
+/** An anomaly as the ledger keeps it. It is stored in checkpoints. */
+export interface AnomalyRecord {
+  detector: string;
+  key: string;
+  kind: string;
+  severity: Severity;
+  summary: string;
+  remedy: string;
+  evidence: { [key: string]: Json };
+  /** Why the engine made it critical. */
+  harm: string | null;
+  /** The detectors whose findings it explains. */
+  alsoSeenAs: string[];
+  parties: Parties;
+  auditIds: string[];
+  claims: Claims;
+  objects: number;
+  period: number | null;
+  cost: Cost;
+  firstSeen: number;
+  lastSeen: number;
+  openedAt: number;
+  resolvedAt: number | null;
+  /** How long a silence resolves it, and how much log has passed in silence. */
+  quiet: number | null;
+  silence: number;
+  /** Requests per minute from `timelineStart`, and the sum of those before it. */
+  timelineStart: number;
+  timeline: number[];
+  earlierRequests: number;
+}
+
+function anomalyId(cluster: string, { detector, key }: AnomalyRecord): string {
+  return createHash('sha256')
+    .update(JSON.stringify([cluster, detector, key]))
+    .digest('hex')
+    .slice(0, 16);
+}
+
+function roundedSeconds(milliseconds: number): number {
+  const seconds = milliseconds / SECOND;
+  return seconds >= 20 ? Math.round(seconds) : Number(seconds.toPrecision(2));
+}
+
+export function toAnomaly(cluster: string, record: AnomalyRecord): Anomaly {
+  const { users, agents, verbs, resources, namespaces, exampleObjects, pods, shortened } = record.parties;
+  return {
+    id: anomalyId(cluster, record),
+    detector: record.detector,
+    severity: record.severity,
+    state: record.resolvedAt === null ? 'open' : 'resolved',
+    cluster,
+    users: [...users],
+    agents: [...agents],
+    verbs: [...verbs],
+    resources: [...resources],
+    namespaces: [...namespaces],
+    objects: record.objects,
+    requests: record.timeline.reduce((sum, count) => sum + count, record.earlierRequests),
+    periodSeconds: record.period === null ? null : roundedSeconds(record.period),
+    firstSeen: isoTime(record.firstSeen),
+    lastSeen: isoTime(record.lastSeen),
+    openedAt: isoTime(record.openedAt),
+    resolvedAt: record.resolvedAt === null ? null : isoTime(record.resolvedAt),
+    quietSeconds: record.quiet === null ? null : Math.ceil(record.quiet / SECOND),
+    kind: record.kind,
+    summary: record.summary,
+    remedy: record.remedy,
+    evidence: {
+      auditIds: [...record.auditIds],
+      exampleObjects: [...exampleObjects],
+      pods: [...pods],
+      ...record.evidence,
+      ...(record.harm !== null && { harm: record.harm }),
+      ...(record.alsoSeenAs.length > 0 && { alsoSeenAs: [...record.alsoSeenAs] }),
+      ...(shortened.length > 0 && { shortenedLists: [...shortened] }),
+    },
+    cost: record.cost,
+    timeline: { start: isoTime(record.timelineStart * MINUTE), counts: [...record.timeline] },
+  };
+}

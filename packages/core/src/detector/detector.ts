@@ -1,0 +1,71 @@
+import type { z } from 'zod';
+import type { Json, Severity } from '../report';
+import type { Client, Series, View } from './view';
+
+/** Something that is wrong now. Report it again in each minute in which it has new requests. */
+export interface Finding {
+  /** Names the cause within the cluster. Findings that share it are one anomaly. */
+  readonly key: string;
+  /** The sort of fault, in words that hold in any cluster. */
+  readonly kind?: string;
+  /** `warning` unless given. An open anomaly keeps the highest that it has had. */
+  readonly severity?: Severity;
+  /** The calls at fault. The anomaly's users, resources, counts and samples come from these. */
+  readonly series: readonly Series[];
+  /** Their requests from before this time are not part of it. */
+  readonly since: number;
+  readonly summary: string;
+  readonly remedy: string;
+  readonly evidence?: { readonly [key: string]: Json };
+  readonly period?: number;
+  /** The longest recent wait between repeats. Three such waits in silence, and at least 8 minutes, resolve it. */
+  readonly longestGap?: number;
+  /** Silence does not resolve it; only an `Undone` does. */
+  readonly lasting?: boolean;
+  /** Overrides the number of distinct objects in `series`. */
+  readonly objects?: number;
+  /** Other traffic that this fault causes, so that no other detector blames it. */
+  readonly sideEffects?: readonly Series[];
+  /** The client whose load does this harm. Its open warnings become critical. */
+  readonly harmedBy?: Client;
+}
+
+/** The log shows that a finding's cause has gone. */
+export interface Undone {
+  readonly key: string;
+  readonly undoneAt: number;
+}
+
+export interface Detector<Options = unknown, Memory = unknown> {
+  /** Lower-case words joined by hyphens. */
+  readonly name: string;
+  /** A strict object schema in which every option has a default. */
+  readonly options: z.ZodType<Options>;
+  /** More specific detectors. A finding about traffic that one of them explains is dropped. */
+  readonly yieldsTo?: readonly string[];
+  /** Makes the JSON value that the detector keeps per cluster, past the horizon. Keep it small. */
+  readonly memory?: () => Memory;
+  /** Runs once for each minute of each cluster. It must depend on its arguments alone. */
+  detect(view: View, options: Options, memory: Memory): Iterable<Finding | Undone>;
+}
+
+const DETECTOR_NAME = /^[a-z][a-z0-9]*(-[a-z0-9]+)*$/;
+
+export function defineDetector<Options, Memory = undefined>(
+  detector: Detector<Options, Memory>,
+): Detector<Options, Memory> {
+  if (!DETECTOR_NAME.test(detector.name)) {
+    throw new Error(`A detector's name is lower-case words joined by hyphens, not "${detector.name}"`);
+  }
+  return detector;
+}
+
+/** A detector with its options checked. */
+export interface ConfiguredDetector {
+  readonly detector: Detector;
+  readonly options: unknown;
+}
+
+export function configureDetector(detector: Detector, options: unknown = {}): ConfiguredDetector {
+  return { detector, options: detector.options.parse(options) };
+}

@@ -1,0 +1,99 @@
+import type { Outcome } from '../report';
+import type { SeriesKey } from '../requests/series-key';
+
+// Times are milliseconds since the epoch, on the cluster's clock. Nothing older than the horizon is visible.
+
+/** Requests counted in one-minute windows. */
+export interface Counter {
+  readonly lastSeen: number;
+  /** Requests from the start of the minute that holds `time`. */
+  countSince(time: number): number;
+  /** How many minutes, from the one that holds `time`, had a request. */
+  activeMinutesSince(time: number): number;
+  /** When the latest run began: the first request after the last pause longer than `pause`, to within a minute. */
+  runStart(pause: number): number;
+  /** Calls `visit` for each minute with requests, from the one that holds `time`, newest first. */
+  eachMinuteSince(time: number, visit: (minute: number, requests: number) => void): void;
+}
+
+/** One program under one account. */
+export interface Client extends Counter {
+  readonly id: string;
+  /** The user; per-node users are joined, as `system:node:*`. */
+  readonly account: string;
+  /** The agent without its version. */
+  readonly product: string;
+  readonly activities: readonly Activity[];
+}
+
+/** One client's use of one verb on one resource. Its counts stay exact when names are folded. */
+export interface Activity extends Counter {
+  readonly id: string;
+  readonly client: Client;
+  readonly verb: string;
+  readonly group: string;
+  /** '' for paths such as `/healthz`. */
+  readonly resource: string;
+  readonly subresource: string;
+  /** In no particular order. */
+  readonly series: readonly Series[];
+  /** Those of `series` with a request in the minute being evaluated. */
+  readonly changed: readonly Series[];
+}
+
+/** The requests that share a caller, a call, an object and an outcome. */
+export interface Series extends Counter {
+  readonly id: string;
+  readonly key: SeriesKey;
+  readonly outcome: Outcome;
+  readonly activity: Activity;
+  /** Null for a call that names no object, and for folded names. */
+  readonly object: ApiObject | null;
+  readonly latestAuditId: string;
+  /** The size of the latest request's audit events. */
+  readonly latestBytes: number;
+  /** Whether `recent()` has at least this many. It is cheap: ask it first. */
+  hasAtLeast(requests: number): boolean;
+  /** The latest requests, at most 32, oldest first. */
+  recent(): Request[];
+  /** The times of `recent()`. */
+  recentTimes(): number[];
+}
+
+export interface Request {
+  readonly series: Series;
+  readonly time: number;
+  /** 0 for a watch that is still open. */
+  readonly duration: number;
+  /** Stand-ins for the resourceVersion submitted and the one returned, good only for comparing; 0 if unknown. */
+  readonly version: number;
+  readonly resultVersion: number;
+  /** Equal for bodies that differ only in times and bookkeeping; 0 if unknown. */
+  readonly digest: number;
+}
+
+/** One named object, with its subresources. */
+export interface ApiObject {
+  readonly id: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly namespace: string;
+  readonly name: string;
+  /** Everyone's creates, updates, patches and deletes of it, in no particular order. */
+  readonly writes: readonly Series[];
+}
+
+/** A cluster, as of the end of the minute being evaluated. */
+export interface View {
+  readonly cluster: string;
+  readonly version: string | null;
+  readonly now: number;
+  /** When the cluster's log begins. */
+  readonly logStart: number;
+  readonly total: Counter;
+  readonly clients: readonly Client[];
+  /** The activities with a request in this minute. Start from these, so that idle series cost nothing. */
+  readonly changed: readonly Activity[];
+  /** Whether another detector has an open warning about this client's use of this resource in this namespace. */
+  isExplained(series: Series): boolean;
+}

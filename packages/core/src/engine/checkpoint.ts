@@ -1,0 +1,40 @@
+import type { AnomalyRecord } from '../anomalies/record';
+import { BEFORE_TIME } from '../minutes/clock';
+import type { ClientSummary, ClusterSummary } from '../report';
+import { emptyTotals, type Totals } from './totals';
+
+export const CHECKPOINT_VERSION = 1;
+
+/** What an engine knows that a replay of the horizon cannot bring back. It is plain JSON. */
+export interface EngineCheckpoint {
+  version: typeof CHECKPOINT_VERSION;
+  sealedMinute: number;
+  clockMinute: number;
+  logsStarts: boolean;
+  /** Far-future minutes that were counted and dropped, and that a replay must leave out. */
+  strayMinutes: number[];
+  totals: Totals;
+  anomalies: AnomalyRecord[];
+  /** By detector. */
+  memory: Record<string, unknown>;
+  detectorErrors: ClusterSummary['detectorErrors'];
+  /** For a cluster so long quiet that its windows are not replayed. */
+  clients: readonly ClientSummary[];
+  nodes: number;
+}
+
+export function emptyCheckpoint(): EngineCheckpoint {
+  return {
+    version: CHECKPOINT_VERSION,
+    sealedMinute: BEFORE_TIME,
+    clockMinute: BEFORE_TIME,
+    logsStarts: false,
+    strayMinutes: [],
+    totals: emptyTotals(),
+    anomalies: [],
+    memory: {},
+    detectorErrors: [],
+    clients: [],
+    nodes: 0,
+  };
+}

@@ -1,0 +1,323 @@
+import { toAnomaly } from '../anomalies/record';
+import type { ConfiguredDetector } from '../detector/detector';
+import { BEFORE_TIME, Clock } from '../minutes/clock';
+import { MinuteTable } from '../minutes/minute-table';
+import { PendingMinutes, type SpillStore } from '../minutes/pending-minutes';
+import { RequestCounter } from '../minutes/request-counter';
+import type { Anomaly, Approximation, ClusterReport } from '../report';
+import { type Block, Column, ROW_WORDS } from '../requests/block';
+import { filedMinute } from '../requests/row';
+import { DAY, isoTime, MINUTE } from '../time';
+import { foldNames } from '../windows/eviction';
+import { History } from '../windows/history';
+import { CHECKPOINT_VERSION, emptyCheckpoint, type EngineCheckpoint } from './checkpoint';
+import { countNodes, summariseClients } from './client-summary';
+import { Evaluation } from './evaluation';
+import { MinuteFold } from './minute-fold';
+import { type EngineSettings, seriesPerMinute } from './settings';
+import { blindSpots, markApproximate, totalsByVerb } from './totals';
+
+/** Events this far ahead of the clock are misdated: they are counted, and never evaluated. */
+const STRAY_MINUTES = DAY / MINUTE;
+const MOST_STRAYS_REMEMBERED = 100;
+
+export interface EngineConfig {
+  readonly settings: EngineSettings;
+  /** The detectors for a cluster, the more specific first. */
+  detectorsFor(cluster: string): readonly ConfiguredDetector[];
+}
+
+/** Everything for one cluster, from blocks to anomalies. The caller decides when to seal. */
+export class ClusterEngine {
+  private readonly settings: EngineSettings;
+  private readonly pending: PendingMinutes;
+  private readonly clock: Clock;
+  private readonly counter: RequestCounter;
+  private readonly history: History;
+  private readonly evaluation: Evaluation;
+  private readonly restored: Pick<EngineCheckpoint, 'clients' | 'nodes'>;
+  private strayMinutes: number[];
+  /** For each stray minute that still waits, the sealed minute at which it was noticed. */
+  private readonly straysNoticed = new Map<number, number>();
+  private retired: Anomaly[] = [];
+  private sealed: number;
+  /** The last minute in the windows. It trails `sealed` only during a replay. */
+  private folded = BEFORE_TIME;
+
+  /** After a checkpoint, call `replay` with the blocks from `replayFromMinute` on, and then `finishReplay`. */
+  constructor(
+    readonly name: string,
+    config: EngineConfig,
+    checkpoint: EngineCheckpoint = emptyCheckpoint(),
+  ) {
+    if (checkpoint.version !== CHECKPOINT_VERSION) {
+      throw new Error(
+        `Checkpoint version ${String(checkpoint.version)} is from a newer loopwatch; upgrade to read it`,
+      );
+    }
+    const stored = structuredClone(checkpoint);
+    this.settings = config.settings;
+    this.pending = new PendingMinutes(name, seriesPerMinute(this.settings));
+    this.clock = new Clock(stored.clockMinute);
+    this.counter = new RequestCounter(this.settings.horizonMinutes, stored.logsStarts);
+    this.history = new History(this.settings.horizonMinutes);
+    this.evaluation = new Evaluation(name, config.detectorsFor(name), this.settings, stored);
+    this.restored = { clients: stored.clients, nodes: stored.nodes };
+    this.strayMinutes = stored.strayMinutes;
+    this.sealed = stored.sealedMinute;
+  }
+
+  get sealedMinute(): number {
+    return this.sealed;
+  }
+
+  /** The newest minute that the cluster's clock allows to be sealed. */
+  get closedMinute(): number {
+    return Math.max(this.sealed, this.clock.minute - this.settings.graceMinutes - 1);
+  }
+
+  /** The minutes that hold unsealed events, oldest first. */
+  get pendingMinutes(): number[] {
+    return this.pending.list();
+  }
+
+  /** A replay needs the events whose `filedMinute` is from this through `sealedMinute`, or is pending. */
+  get replayFromMinute(): number {
+    return this.sealed - this.settings.horizonMinutes;
+  }
+
+  /** An estimate of the memory held. */
+  get bytes(): number {
+    return this.pending.bytes + this.history.bytes + this.counter.bytes;
+  }
+
+  add(block: Block): void {
+    const { totals } = this.evaluation;
+    totals.events += block.rows.length / ROW_WORDS;
+    const late = this.file(block, this.sealed, () => true);
+    if (late === undefined) return;
+    const fold = new MinuteFold(late, this.history);
+    if (this.counter.countLate(late, fold)) markApproximate(totals, 'late-events');
+    fold.addTo(totals);
+  }
+
+  /** Takes a block that the checkpoint has already counted, only to refill the windows. */
+  replay(block: Block): void {
+    const isNeeded = (minute: number) =>
+      minute >= this.replayFromMinute && !this.strayMinutes.includes(minute);
+    const late = this.file(block, this.folded, isNeeded);
+    if (late) this.counter.countLate(late, new MinuteFold(late, this.history));
+  }
+
+  finishReplay(): void {
+    this.sealThrough(this.sealed);
+    if (this.sealed !== BEFORE_TIME) this.history.beginMinute(this.sealed);
+  }
+
+  /** Seals and evaluates the pending minutes up to `lastMinute`, calling `afterEach` between them. */
+  sealThrough(lastMinute: number, afterEach?: () => void): void {
+    for (const minute of this.pending.list()) {
+      if (minute > lastMinute) break;
+      this.seal(minute, minute <= this.closedMinute);
+      afterEach?.();
+    }
+    this.dropOldStrays();
+  }
+
+  /** Seals all that waits, for a cluster that has gone quiet. Minutes that its clock has not closed resolve nothing. */
+  sealTail(afterEach?: () => void): void {
+    for (const minute of this.pending.list()) {
+      if (this.isStray(minute)) this.dropStray(minute);
+      else this.seal(minute, minute <= this.closedMinute);
+      afterEach?.();
+    }
+  }
+
+  /** With `tail`, the pending minutes are evaluated provisionally as well. That changes nothing. */
+  report({ tail }: { tail: boolean }): ClusterReport {
+    const minutes = tail ? this.pending.list() : [];
+    if (minutes.length === 0) return this.describe(this.evaluation);
+
+    const trial = this.evaluation.copy();
+    const undoHistory = this.history.beginTrial();
+    const undoCounter = this.counter.beginTrial(this.sealed);
+    let previous = this.sealed;
+    for (const minute of minutes) {
+      if (this.isStray(minute)) {
+        this.countStray(minute, trial);
+        continue;
+      }
+      this.evaluate(minute, trial);
+      if (minute <= this.closedMinute) trial.passTime(minute, previous);
+      previous = minute;
+    }
+    const report = this.describe(trial);
+    undoHistory();
+    undoCounter();
+    return report;
+  }
+
+  /** Resolved anomalies that have left the report, after a day or to bound it, since the last call. */
+  takeRetired(): Anomaly[] {
+    const { retired } = this;
+    this.retired = [];
+    return retired;
+  }
+
+  checkpoint(): EngineCheckpoint {
+    return structuredClone({
+      version: CHECKPOINT_VERSION,
+      sealedMinute: this.sealed,
+      clockMinute: this.clock.minute,
+      logsStarts: this.counter.logsStarts,
+      strayMinutes: this.strayMinutes,
+      ...this.evaluation.stored,
+      ...this.clientsAndNodes(),
+    });
+  }
+
+  markApproximate(reason: Approximation): void {
+    markApproximate(this.evaluation.totals, reason);
+  }
+
+  spill(store: SpillStore): void {
+    this.pending.spill(store);
+  }
+
+  /** Frees some of whatever takes most room. Returns false if nothing could be freed. */
+  shed({ sealEarly }: { sealEarly: boolean }): boolean {
+    const waiting = sealEarly ? this.pending.bytes : 0;
+    const largest = Math.max(waiting, this.history.bytes, this.counter.bytes);
+    if (largest === 0) return false;
+    if (largest === this.counter.bytes) {
+      this.counter.forgetOldestMinute();
+    } else if (largest === this.history.bytes) {
+      foldNames(this.history);
+      this.markApproximate('names-folded');
+    } else {
+      const oldest = this.pending.list()[0]!;
+      if (oldest > this.sealed) this.markApproximate('sealed-early');
+      if (this.isStray(oldest)) this.dropStray(oldest);
+      else this.seal(oldest, false);
+    }
+    return true;
+  }
+
+  /** Puts each wanted event into its minute, and returns those whose minute is `lastClosed` or earlier. */
+  private file({ series, rows }: Block, lastClosed: number, isWanted: (minute: number) => boolean) {
+    let late: MinuteTable | undefined;
+    for (let row = 0; row < rows.length;) {
+      const minute = filedMinute(rows, row);
+      let end = row + ROW_WORDS;
+      while (end < rows.length && filedMinute(rows, end) === minute) end += ROW_WORDS;
+      if (isWanted(minute)) {
+        const isLate = minute <= lastClosed;
+        const table = isLate ? (late ??= new MinuteTable(Infinity)) : this.pending.open(minute);
+        if (!isLate) this.clock.note(minute, (end - row) / ROW_WORDS);
+        for (; row < end; row += ROW_WORDS) table.add(series[rows[row + Column.series]!]!, rows, row);
+      }
+      row = end;
+    }
+    return late;
+  }
+
+  private seal(minute: number, mayResolve: boolean): void {
+    if (minute <= this.sealed) {
+      this.fold(minute);
+    } else {
+      this.evaluate(minute, this.evaluation);
+      const retired = mayResolve ? this.evaluation.passTime(minute, this.sealed) : [];
+      this.retired.push(...retired.map((record) => toAnomaly(this.name, record)));
+      this.sealed = minute;
+    }
+    this.folded = minute;
+    this.pending.remove(minute);
+    this.counter.forgetBefore(minute - this.settings.horizonMinutes);
+  }
+
+  private fold(minute: number): MinuteFold {
+    const table = this.pending.read(minute);
+    const fold = new MinuteFold(table, this.history);
+    this.history.beginMinute(minute);
+    this.counter.count(minute, table, fold);
+    return fold;
+  }
+
+  private evaluate(minute: number, evaluation: Evaluation): void {
+    const { totals } = evaluation;
+    const fold = this.fold(minute);
+    fold.addTo(totals);
+    totals.minutes++;
+    // A long call's end may be all that the minute holds, and its start says nothing of when the log began.
+    totals.firstSeen ??= Number.isFinite(fold.firstTime)
+      ? Math.max(fold.firstTime, minute * MINUTE)
+      : minute * MINUTE;
+    totals.lastSeen = Math.max(fold.lastTime, minute * MINUTE);
+    fold.markChanged();
+    evaluation.detect(minute, this.history);
+    this.history.endMinute();
+  }
+
+  private isStray(minute: number): boolean {
+    return this.clock.minute !== BEFORE_TIME && minute > this.clock.minute + STRAY_MINUTES;
+  }
+
+  private countStray(minute: number, { totals }: Evaluation): void {
+    const table = this.pending.read(minute);
+    const fold = new MinuteFold(table, undefined);
+    new RequestCounter(this.settings.horizonMinutes).count(minute, table, fold);
+    const { version, versionSeen } = totals;
+    fold.addTo(totals);
+    Object.assign(totals, { version, versionSeen });
+  }
+
+  private dropStray(minute: number): void {
+    this.countStray(minute, this.evaluation);
+    this.pending.remove(minute);
+    this.clock.forget(minute);
+    this.straysNoticed.delete(minute);
+    this.strayMinutes = [...this.strayMinutes, minute].slice(-MOST_STRAYS_REMEMBERED);
+  }
+
+  /** A stray waits one horizon, in case it is the start of the log after a long gap. Longer would pin the replay. */
+  private dropOldStrays(): void {
+    for (const minute of this.straysNoticed.keys()) {
+      if (!this.isStray(minute)) this.straysNoticed.delete(minute);
+    }
+    for (const minute of this.pending.list()) {
+      if (!this.isStray(minute) || this.sealed === BEFORE_TIME) continue;
+      const noticed = this.straysNoticed.get(minute);
+      if (noticed === undefined) this.straysNoticed.set(minute, this.sealed);
+      else if (noticed < this.replayFromMinute) this.dropStray(minute);
+    }
+  }
+
+  private clientsAndNodes(): Pick<EngineCheckpoint, 'clients' | 'nodes'> {
+    if (!this.history.total.isVisible) return this.restored;
+    return { clients: summariseClients(this.history), nodes: countNodes(this.history) };
+  }
+
+  private describe(evaluation: Evaluation): ClusterReport {
+    const { totals, anomalies, detectorErrors } = evaluation.stored;
+    return {
+      cluster: {
+        name: this.name,
+        version: totals.version,
+        events: totals.events,
+        requests: totals.requests,
+        blindSpots: blindSpots(totals),
+        approximate: totals.approximations.length > 0,
+        approximations: totals.approximations,
+        firstSeen: totals.firstSeen === null ? null : isoTime(totals.firstSeen),
+        lastSeen: totals.lastSeen === null ? null : isoTime(totals.lastSeen),
+        minutes: totals.minutes,
+        ...this.clientsAndNodes(),
+        totals: totalsByVerb(totals),
+        detectorErrors,
+      },
+      anomalies: anomalies
+        .map((record) => toAnomaly(this.name, record))
+        .sort((a, b) => (a.id < b.id ? -1 : 1)),
+    };
+  }
+}

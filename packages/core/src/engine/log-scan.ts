@@ -1,0 +1,50 @@
+import type { SpillStore } from '../minutes/pending-minutes';
+import type { ClusterReport } from '../report';
+import type { Block } from '../requests/block';
+import { ClusterEngine, type EngineConfig } from './cluster-engine';
+import { keepBudget } from './memory-budget';
+import { SpillWatch } from './spill-watch';
+
+/** Evaluates whole logs. Files have no late events: everything is taken in first, then evaluated in time order. */
+export class LogScan {
+  private readonly engines = new Map<string, ClusterEngine>();
+  private readonly spillWatch: SpillWatch;
+
+  /** Without a store, waiting events stay in memory whatever the budget. */
+  constructor(
+    private readonly config: EngineConfig,
+    store?: SpillStore,
+  ) {
+    this.spillWatch = new SpillWatch(config.settings, store);
+  }
+
+  get clusterCount(): number {
+    return this.engines.size;
+  }
+
+  add(block: Block): void {
+    let engine = this.engines.get(block.cluster);
+    if (engine === undefined)
+      this.engines.set(block.cluster, (engine = new ClusterEngine(block.cluster, this.config)));
+    engine.add(block);
+    this.spillWatch.afterAdding(block, this.engines);
+  }
+
+  /** Ends the scan. Reports are in the order of their clusters' names. */
+  finish(): ClusterReport[] {
+    return [...this.engines.keys()].sort().map((name) => {
+      const engine = this.engines.get(name)!;
+      this.engines.delete(name);
+      return this.evaluate(engine);
+    });
+  }
+
+  private evaluate(engine: ClusterEngine): ClusterReport {
+    const keepWithinBudget = () => void keepBudget([engine], this.config.settings, { sealEarly: false });
+    engine.sealThrough(engine.closedMinute, keepWithinBudget);
+    engine.sealTail(keepWithinBudget);
+    const { cluster, anomalies } = engine.report({ tail: false });
+    const byId = new Map([...engine.takeRetired(), ...anomalies].map((anomaly) => [anomaly.id, anomaly]));
+    return { cluster, anomalies: [...byId.values()].sort((a, b) => (a.id < b.id ? -1 : 1)) };
+  }
+}

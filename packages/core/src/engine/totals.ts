@@ -1,0 +1,83 @@
+import type { Approximation, BlindSpot, ClusterSummary, Outcome } from '../report';
+import { isWriteVerb, outcomeOf } from '../requests/identity';
+import { type SeriesKey, Trait } from '../requests/series-key';
+
+const API_SERVER_AGENT = 'kube-apiserver/';
+const BLIND_SPOTS: readonly BlindSpot[] = ['reads', 'watches', 'writes', 'bodies', 'errors'];
+
+/** What a cluster's log has held since it began. It is stored in checkpoints. */
+export interface Totals {
+  events: number;
+  requests: number;
+  minutes: number;
+  firstSeen: number | null;
+  lastSeen: number | null;
+  version: string | null;
+  versionSeen: number;
+  requestsByVerb: Record<string, Partial<Record<Outcome, number>>>;
+  seen: Partial<Record<BlindSpot, true>>;
+  approximations: Approximation[];
+}
+
+export function emptyTotals(): Totals {
+  return {
+    events: 0,
+    requests: 0,
+    minutes: 0,
+    firstSeen: null,
+    lastSeen: null,
+    version: null,
+    versionSeen: 0,
+    requestsByVerb: {},
+    seen: {},
+    approximations: [],
+  };
+}
+
+function kindOfCall(verb: string): BlindSpot | undefined {
+  if (verb === 'get' || verb === 'list') return 'reads';
+  if (verb === 'watch') return 'watches';
+  return isWriteVerb(verb) ? 'writes' : undefined;
+}
+
+/** Adds requests of one series, the last of them at `time`. */
+export function addRequests(totals: Totals, key: SeriesKey, requests: number, time: number): void {
+  const kind = kindOfCall(key.verb);
+  const outcome = outcomeOf(key);
+  const byOutcome = (totals.requestsByVerb[kind ? key.verb : 'other'] ??= {});
+  byOutcome[outcome] = (byOutcome[outcome] ?? 0) + requests;
+  totals.requests += requests;
+
+  // A policy that drops reads of resources may still log health checks.
+  if (kind && key.resource !== '') totals.seen[kind] = true;
+  if (key.traits & Trait.body) totals.seen.bodies = true;
+  if (key.code >= 400) totals.seen.errors = true;
+  if (
+    key.user === 'system:apiserver' &&
+    key.agent.startsWith(API_SERVER_AGENT) &&
+    time > totals.versionSeen
+  ) {
+    totals.version = key.agent.slice(API_SERVER_AGENT.length);
+    totals.versionSeen = time;
+  }
+}
+
+export function markApproximate(totals: Totals, reason: Approximation): void {
+  if (!totals.approximations.includes(reason))
+    totals.approximations = [...totals.approximations, reason].sort();
+}
+
+export function blindSpots({ seen }: Totals): BlindSpot[] {
+  return BLIND_SPOTS.filter((kind) => !seen[kind]);
+}
+
+export function totalsByVerb({ requestsByVerb }: Totals): ClusterSummary['totals'] {
+  const byName = <T>([a]: [string, T], [b]: [string, T]) => (a < b ? -1 : 1);
+  return Object.entries(requestsByVerb)
+    .sort(byName)
+    .flatMap(([verb, byOutcome]) =>
+      Object.entries(byOutcome)
+        .sort(byName)
+        .map(([outcome, requests]) => ({ verb, outcome: outcome as Outcome, requests })),
+    );
+}

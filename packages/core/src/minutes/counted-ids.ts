@@ -1,0 +1,72 @@
+import { Column, ROW_WORDS } from '../requests/block';
+import type { MinuteTable } from './minute-table';
+
+const ID_BITS = 27;
+
+/** The microsecond of arrival and part of the id, which together fill a double. */
+function fingerprint(rows: Int32Array, row: number): number {
+  return rows[row + Column.micros]! * 2 ** ID_BITS + (rows[row + Column.idHigh]! >>> (32 - ID_BITS));
+}
+
+/** The events of one sealed minute, at eight bytes each. */
+class MinuteIds {
+  readonly sealed: Float64Array;
+  readonly late = new Set<number>();
+  private isSorted = false;
+
+  constructor(table?: MinuteTable) {
+    this.sealed = new Float64Array((table?.end ?? 0) / ROW_WORDS);
+    for (let index = 0; index < this.sealed.length; index++) {
+      this.sealed[index] = fingerprint(table!.rows, index * ROW_WORDS);
+    }
+  }
+
+  has(wanted: number): boolean {
+    if (!this.isSorted) this.sealed.sort();
+    this.isSorted = true;
+    let low = 0;
+    let high = this.sealed.length;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.sealed[middle]! < wanted) low = middle + 1;
+      else high = middle;
+    }
+    return this.sealed[low] === wanted || this.late.has(wanted);
+  }
+}
+
+const LATE_ID_BYTES = 48;
+
+/** Remembers what sealed minutes held, to know a resent event and the start of a watch that has ended. */
+export class CountedIds {
+  private readonly minutes = new Map<number, MinuteIds>();
+
+  get bytes(): number {
+    let total = 0;
+    for (const { sealed, late } of this.minutes.values())
+      total += sealed.byteLength + late.size * LATE_ID_BYTES;
+    return total;
+  }
+
+  seal(minute: number, table: MinuteTable): void {
+    this.minutes.set(minute, new MinuteIds(table));
+  }
+
+  has(minute: number, rows: Int32Array, row: number): boolean {
+    return this.minutes.get(minute)?.has(fingerprint(rows, row)) ?? false;
+  }
+
+  addLate(minute: number, rows: Int32Array, row: number): void {
+    let ids = this.minutes.get(minute);
+    if (ids === undefined) this.minutes.set(minute, (ids = new MinuteIds()));
+    ids.late.add(fingerprint(rows, row));
+  }
+
+  forget(isGone: (minute: number) => boolean): void {
+    for (const minute of this.minutes.keys()) if (isGone(minute)) this.minutes.delete(minute);
+  }
+
+  oldestMinute(): number {
+    return Math.min(...this.minutes.keys());
+  }
+}

@@ -1,0 +1,99 @@
+import { Column, ROW_WORDS, STAGE_MASK } from '../requests/block';
+import { isLongCallEnd, receivedTime } from '../requests/row';
+import { Trait } from '../requests/series-key';
+import type { MinuteTable } from './minute-table';
+
+const EMPTY = -1;
+/** Sort keys are `micros * SORT_SCALE + row number`, which a double holds exactly. */
+const SORT_SCALE = 2 ** 27;
+
+/** One row for each request of a minute. */
+export interface FullestCopies {
+  /** Row offsets in (time, id) order. */
+  readonly calls: Int32Array;
+  /** The ends of long calls, likewise. Their starts are in earlier minutes. */
+  readonly ends: readonly number[];
+  /** By row number: the audit bytes of all the stages of the request that this row stands for. */
+  readonly bytes: Int32Array;
+}
+
+/** Picks, among the stages and duplicates of each request, the event that tells most. */
+export function fullestCopies(table: MinuteTable): FullestCopies {
+  const { rows, end } = table;
+  const rowCount = end / ROW_WORDS;
+  const slotMask = 2 ** Math.ceil(Math.log2(rowCount * 2)) - 1;
+  const slots = new Int32Array(slotMask + 1).fill(EMPTY);
+  const bytes = new Int32Array(rowCount);
+  const stagesSeen = new Uint8Array(rowCount);
+
+  for (let row = 0; row < end; row += ROW_WORDS) {
+    let slot = rows[row + Column.idLow]! & slotMask;
+    while (slots[slot] !== EMPTY && !isSameRequest(rows, slots[slot]!, row)) slot = (slot + 1) & slotMask;
+
+    const rival = slots[slot]!;
+    const stage = 1 << (rows[row + Column.stage]! & STAGE_MASK);
+    const stagesBefore = rival === EMPTY ? 0 : stagesSeen[rival / ROW_WORDS]!;
+    const winner = rival === EMPTY || isFuller(table, row, rival) ? row : rival;
+    let total = rival === EMPTY ? 0 : bytes[rival / ROW_WORDS]!;
+    if ((stagesBefore & stage) === 0) total += rows[row + Column.bytes]!;
+    else if (winner === row) total += rows[row + Column.bytes]! - rows[rival + Column.bytes]!;
+
+    slots[slot] = winner;
+    bytes[winner / ROW_WORDS] = total;
+    stagesSeen[winner / ROW_WORDS] = stagesBefore | stage;
+  }
+  return { ...inTimeOrder(rows, slots, rowCount), bytes };
+}
+
+function isSameRequest(rows: Int32Array, a: number, b: number): boolean {
+  return (
+    rows[a + Column.idLow] === rows[b + Column.idLow] &&
+    rows[a + Column.idHigh] === rows[b + Column.idHigh] &&
+    isLongCallEnd(rows, a) === isLongCallEnd(rows, b)
+  );
+}
+
+function fullness(table: MinuteTable, row: number): number {
+  const { traits, name } = table.seriesAt(row).key;
+  const stage = table.rows[row + Column.stage]! & STAGE_MASK;
+  const hasVersion = table.rows[row + Column.version] !== 0;
+  return stage * 8 + (traits & Trait.body ? 4 : 0) + (name === '' ? 0 : 2) + (hasVersion ? 1 : 0);
+}
+
+/** Ties are broken by content, so that the order of arrival never shows. */
+function isFuller(table: MinuteTable, row: number, rival: number): boolean {
+  const lead =
+    fullness(table, row) - fullness(table, rival) ||
+    receivedTime(table.rows, rival) - receivedTime(table.rows, row);
+  return lead === 0 ? table.seriesAt(row).id < table.seriesAt(rival).id : lead > 0;
+}
+
+function inTimeOrder(rows: Int32Array, slots: Int32Array, rowCount: number): Omit<FullestCopies, 'bytes'> {
+  const keys = new Float64Array(rowCount);
+  const ends: number[] = [];
+  let count = 0;
+  for (let slot = 0; slot < slots.length; slot++) {
+    const row = slots[slot]!;
+    if (row === EMPTY) continue;
+    if (isLongCallEnd(rows, row)) ends.push(row);
+    else keys[count++] = rows[row + Column.micros]! * SORT_SCALE + row / ROW_WORDS;
+  }
+
+  const byTimeThenId = (a: number, b: number) =>
+    receivedTime(rows, a) - receivedTime(rows, b) ||
+    rows[a + Column.idHigh]! - rows[b + Column.idHigh]! ||
+    rows[a + Column.idLow]! - rows[b + Column.idLow]!;
+
+  // The native sort orders by time. Only requests of the very same microsecond need their ids compared.
+  const sorted = keys.subarray(0, count).sort();
+  const calls = new Int32Array(count);
+  let tieStart = 0;
+  for (let index = 0; index < count; index++) {
+    const micros = Math.floor(sorted[index]! / SORT_SCALE);
+    calls[index] = (sorted[index]! - micros * SORT_SCALE) * ROW_WORDS;
+    if (index + 1 < count && Math.floor(sorted[index + 1]! / SORT_SCALE) === micros) continue;
+    if (index > tieStart) calls.subarray(tieStart, index + 1).sort(byTimeThenId);
+    tieStart = index + 1;
+  }
+  return { calls, ends: ends.sort(byTimeThenId) };
+}

@@ -1,0 +1,109 @@
+import { Column, ROW_WORDS, Stage, STAGE_MASK } from '../requests/block';
+import { filedMinute, isLongCallEnd, receivedTime } from '../requests/row';
+import { CountedIds } from './counted-ids';
+import { fullestCopies } from './fullest-copies';
+import type { MinuteTable } from './minute-table';
+
+/** An aggregated API logs its copy of a request a moment after the front server, perhaps in the next minute. */
+const BOUNDARY_MICROS = 5_000_000;
+const LAST_MICROS = 60_000_000 - BOUNDARY_MICROS;
+
+/** Takes each request once. `row` is an offset into the table that is being counted. */
+export interface RequestSink {
+  request(row: number, time: number, bytes: number): void;
+  /** A long call that was counted at its start has ended. */
+  ended(row: number): void;
+}
+
+/** Turns events into requests. Minutes must be counted oldest first. */
+export class RequestCounter {
+  private readonly ids = new CountedIds();
+  private boundary = { minute: NaN, ids: new Set<number>() };
+  /** Ids before this minute have been dropped. */
+  private remembersFrom = -Infinity;
+
+  constructor(
+    private readonly horizonMinutes: number,
+    /** Whether this log records the starts of long calls. Some audit policies leave that stage out. */
+    public logsStarts = false,
+  ) {}
+
+  get bytes(): number {
+    return this.ids.bytes;
+  }
+
+  count(minute: number, table: MinuteTable, sink: RequestSink): void {
+    const { rows } = table;
+    const { calls, ends, bytes } = fullestCopies(table);
+    const justBefore = this.boundary.minute === minute - 1 ? this.boundary.ids : undefined;
+    const atEnd = new Set<number>();
+
+    for (let index = 0; index < calls.length; index++) {
+      const row = calls[index]!;
+      const micros = rows[row + Column.micros]!;
+      if (micros < BOUNDARY_MICROS && justBefore?.has(shortId(rows, row))) continue;
+      if (micros >= LAST_MICROS) atEnd.add(shortId(rows, row));
+      if ((rows[row + Column.stage]! & STAGE_MASK) !== Stage.complete) this.logsStarts = true;
+      sink.request(row, receivedTime(rows, row), bytes[row / ROW_WORDS]!);
+    }
+    for (const row of ends) this.countEnd(rows, row, sink);
+    this.boundary = { minute, ids: atEnd };
+    this.ids.seal(minute, table);
+  }
+
+  /** Counts events whose minutes are sealed. Returns whether any of them was new. */
+  countLate(table: MinuteTable, sink: RequestSink): boolean {
+    const { rows } = table;
+    let foundNew = false;
+    for (let row = 0; row < table.end; row += ROW_WORDS) {
+      const minute = filedMinute(rows, row);
+      if (this.ids.has(minute, rows, row)) continue;
+      foundNew = true;
+      // Another stage with the outcome will follow, or has been counted.
+      if ((rows[row + Column.stage]! & STAGE_MASK) === Stage.received) continue;
+      if (isLongCallEnd(rows, row)) this.countEnd(rows, row, sink);
+      else sink.request(row, receivedTime(rows, row), rows[row + Column.bytes]!);
+      if (minute >= this.remembersFrom) this.ids.addLate(minute, rows, row);
+    }
+    return foundNew;
+  }
+
+  forgetBefore(minute: number): void {
+    this.remembersFrom = Math.max(this.remembersFrom, minute);
+    this.ids.forget((sealed) => sealed < minute);
+  }
+
+  forgetOldestMinute(): void {
+    this.forgetBefore(this.ids.oldestMinute() + 1);
+  }
+
+  /** Returns the function that takes back everything counted after `sealedMinute`. */
+  beginTrial(sealedMinute: number): () => void {
+    const { boundary, logsStarts } = this;
+    return () => {
+      this.boundary = boundary;
+      this.logsStarts = logsStarts;
+      this.ids.forget((minute) => minute > sealedMinute);
+    };
+  }
+
+  private countEnd(rows: Int32Array, row: number, sink: RequestSink): void {
+    const startMinute = rows[row + Column.minute]!;
+    const start = receivedTime(rows, row);
+    const bytes = rows[row + Column.bytes]!;
+    const isStartForgotten =
+      startMinute < this.remembersFrom || filedMinute(rows, row) - startMinute >= this.horizonMinutes;
+    if (isStartForgotten) {
+      if (!this.logsStarts) sink.request(row, start + rows[row + Column.duration]!, bytes);
+    } else if (this.ids.has(startMinute, rows, row)) {
+      sink.ended(row);
+    } else {
+      sink.request(row, start, bytes);
+    }
+  }
+}
+
+/** 53 bits of the id. */
+function shortId(rows: Int32Array, row: number): number {
+  return (rows[row + Column.idHigh]! >>> 11) * 2 ** 32 + (rows[row + Column.idLow]! >>> 0);
+}

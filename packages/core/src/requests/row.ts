@@ -1,0 +1,24 @@
+import { MINUTE } from '../time';
+import { Column } from './block';
+
+const MICROS_PER_MINUTE = 60_000_000;
+/** The API server ends every ordinary call within 60 s. Only watches and streams run longer. */
+const LONGEST_ORDINARY_CALL_MS = 65_000;
+
+/** When the request arrived, in milliseconds since the epoch. */
+export function receivedTime(rows: Int32Array, row: number): number {
+  return rows[row + Column.minute]! * MINUTE + rows[row + Column.micros]! / 1000;
+}
+
+/** Whether the event was logged so long after its request arrived that the request's minute may be sealed. */
+export function isLongCallEnd(rows: Int32Array, row: number): boolean {
+  return rows[row + Column.duration]! > LONGEST_ORDINARY_CALL_MS;
+}
+
+/** The minute that an event waits in: that of its request, or for the end of a long call, its own. */
+export function filedMinute(rows: Int32Array, row: number): number {
+  const minute = rows[row + Column.minute]!;
+  if (!isLongCallEnd(rows, row)) return minute;
+  const micros = rows[row + Column.micros]! + rows[row + Column.duration]! * 1000;
+  return minute + Math.floor(micros / MICROS_PER_MINUTE);
+}

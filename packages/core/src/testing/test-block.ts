@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import { packAuditId } from '../requests/audit-id';
+import { type Block, Column, ROW_WORDS, Stage } from '../requests/block';
+import { type NamedSeries, nameSeries, type SeriesKey } from '../requests/series-key';
+import { MINUTE, minuteOf } from '../time';
+
+/** A request for a test. What is left out is empty, except that `code` is 200. */
+export interface TestRequest extends Partial<SeriesKey> {
+  /** Milliseconds. */
+  readonly duration?: number;
+  /** The resourceVersion submitted, the one returned, and a stand-in for the body. Equal values compare equal. */
+  readonly version?: string | number;
+  readonly resultVersion?: string | number;
+  readonly digest?: string | number;
+}
+
+export interface TestEvent extends TestRequest {
+  readonly time: number;
+  readonly auditId: string;
+  readonly stage?: keyof typeof Stage;
+}
+
+const TYPICAL_EVENT_BYTES = 1000;
+
+const hashOf = (value: unknown) => createHash('md5').update(JSON.stringify(value)).digest();
+const standIn = (value: string | number | undefined) =>
+  value === undefined ? 0 : hashOf(value).readInt32BE();
+
+export function testBlock(cluster: string, events: readonly TestEvent[]): Block {
+  const series: NamedSeries[] = [];
+  const indexById = new Map<string, number>();
+  const rows = new Int32Array(events.length * ROW_WORDS);
+  events.forEach((event, index) => {
+    const row = index * ROW_WORDS;
+    const named = nameSeries({ code: 200, ...event });
+    if (!indexById.has(named.id)) indexById.set(named.id, series.push(named) - 1);
+    const id = hashOf([event.auditId, event.user, event.verb, event.resource]);
+    rows[row + Column.series] = indexById.get(named.id)!;
+    rows[row + Column.minute] = minuteOf(event.time);
+    rows[row + Column.micros] = (event.time - minuteOf(event.time) * MINUTE) * 1000;
+    rows[row + Column.idHigh] = id.readInt32BE(0);
+    rows[row + Column.idLow] = id.readInt32BE(4);
+    rows[row + Column.stage] = Stage[event.stage ?? 'complete'];
+    rows[row + Column.duration] = event.duration ?? 0;
+    rows[row + Column.version] = standIn(event.version);
+    rows[row + Column.resultVersion] = standIn(event.resultVersion);
+    rows[row + Column.digest] = standIn(event.digest);
+    rows[row + Column.bytes] = TYPICAL_EVENT_BYTES;
+    rows[row + Column.record] = index;
+    packAuditId(event.auditId, rows, row);
+  });
+  return { cluster, series, rows };
+}
