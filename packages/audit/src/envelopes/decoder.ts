@@ -1,0 +1,4 @@
+export interface Decoder {
+  name: string;
+  decode(record: Readonly<Record<string, unknown>>): { cluster?: string; entries: unknown[] } | undefined;
+}

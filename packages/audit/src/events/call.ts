@@ -1,0 +1,55 @@
+import { asList, asObject, asText, valueAt, type JsonObject } from '../json';
+import { splitUri } from './query';
+
+/** The parts of an event, outside its bodies, that decide its series. Both readers produce this. */
+export interface Call {
+  readonly user: string;
+  readonly pod: string;
+  readonly impersonated: string;
+  readonly address: string;
+  readonly userAgent: string;
+  readonly verb: string;
+  readonly path: string;
+  readonly query: string;
+  readonly group: string;
+  readonly apiVersion: string;
+  readonly resource: string;
+  readonly subresource: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly code: number;
+  readonly reason: string;
+  readonly message: string;
+  readonly annotations: JsonObject;
+}
+
+const isStatusCode = (code: unknown): code is number =>
+  typeof code === 'number' && Number.isInteger(code) && code >= 0 && code < 1000;
+
+export const succeeded = (code: number) => code >= 200 && code < 300;
+
+export function callOf(event: JsonObject): Call {
+  const target = asObject(event.objectRef);
+  const status = asObject(event.responseStatus);
+  const [path, query] = splitUri(asText(event.requestURI));
+  return {
+    user: asText(valueAt(event.user, 'username')),
+    pod: asText(asList(valueAt(event.user, 'extra', 'authentication.kubernetes.io/pod-name'))[0]),
+    impersonated: asText(valueAt(event.impersonatedUser, 'username')),
+    address: asText(asList(event.sourceIPs)[0]),
+    userAgent: asText(event.userAgent),
+    verb: asText(event.verb),
+    path,
+    query,
+    group: asText(target.apiGroup),
+    apiVersion: asText(target.apiVersion),
+    resource: asText(target.resource),
+    subresource: asText(target.subresource),
+    namespace: asText(target.namespace),
+    name: asText(target.name),
+    code: isStatusCode(status.code) ? status.code : 0,
+    reason: asText(status.reason),
+    message: asText(status.message),
+    annotations: asObject(event.annotations),
+  };
+}

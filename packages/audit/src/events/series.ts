@@ -1,0 +1,81 @@
+import { nameSeries, Trait, type NamedSeries } from '@loopwatch/core';
+import { asText, type JsonObject } from '../json';
+import { LIMITS } from '../limits';
+import { isNamespace, type BodyFacts } from './body-facts';
+import type { Call } from './call';
+import { queryFacts } from './query';
+
+/** Set by a decoder whose source drops the query string. */
+export const QUERY_UNKNOWN = 'loopwatch.io/query-unknown';
+/** The name of one of these is the token, or its hash. */
+const TOKEN_RESOURCES = new Set(['oauthaccesstokens', 'oauthauthorizetokens', 'useroauthaccesstokens']);
+
+/** Copies what it cuts, since a slice would keep the whole of a long string in memory. */
+export function capped(text: string): string {
+  return text.length <= LIMITS.text ? text : Buffer.from(text.slice(0, LIMITS.text)).toString();
+}
+
+function before(separator: string, text: string): string {
+  const at = text.indexOf(separator);
+  return capped(at < 0 ? text : text.slice(0, at));
+}
+
+const cappedLabel = (label: string | null | undefined) => (typeof label === 'string' ? capped(label) : null);
+
+// The scanner passes on only the annotations that `isWanted` in assembly/annotations.ts lists.
+function annotationTraits(annotations: JsonObject): number {
+  let traits = 0;
+  if (annotations['authorization.k8s.io/decision'] === 'forbid') traits |= Trait.denied;
+  if (annotations['k8s.io/deprecated'] === 'true') traits |= Trait.deprecated;
+  if (annotations['securitycontextconstraints.admission.openshift.io/chosen']) traits |= Trait.sccChosen;
+  if (annotations['pod-security.kubernetes.io/audit-violations']) traits |= Trait.podSecurityViolation;
+  if (annotations[QUERY_UNKNOWN]) traits |= Trait.queryUnknown;
+  return traits;
+}
+
+function firstFailedOpen(annotations: JsonObject): string {
+  let first: string | undefined;
+  for (const key in annotations) {
+    if (key.startsWith('failed-open.') && (first === undefined || key < first)) first = key;
+  }
+  return first === undefined ? '' : asText(annotations[first]);
+}
+
+function objectName(call: Call, facts: BodyFacts): string {
+  if (call.resource === '') return call.path;
+  if (call.name !== '' && TOKEN_RESOURCES.has(call.resource)) return 'redacted';
+  return call.name || (facts.name ?? '');
+}
+
+export function seriesOf(call: Call, facts: BodyFacts): NamedSeries {
+  const { annotations } = call;
+  const query = queryFacts(call.query, call.verb);
+  const name = capped(objectName(call, facts));
+  const leaderElection = call.userAgent.endsWith('/leader-election') ? Trait.leaderElection : 0;
+  // Before v1beta1 the group was part of the version.
+  const slash = call.apiVersion.indexOf('/');
+  return nameSeries({
+    user: capped(call.user),
+    impersonated: capped(call.impersonated),
+    agent: before(' ', call.userAgent),
+    pod: capped(call.pod),
+    address: call.pod === '' ? capped(call.address) : '',
+    verb: capped(call.verb),
+    group: capped(call.group || call.apiVersion.slice(0, Math.max(slash, 0))),
+    apiVersion: capped(call.apiVersion.slice(slash + 1)),
+    resource: capped(call.resource),
+    subresource: capped(call.subresource),
+    namespace: isNamespace(call) ? name : capped(call.namespace),
+    name,
+    fieldManager: capped(query.fieldManager),
+    code: call.code,
+    refusal: facts.refusal,
+    traits: facts.traits | query.traits | annotationTraits(annotations) | leaderElection,
+    removedIn: capped(asText(annotations['k8s.io/removed-release'])),
+    podSecurityLevel: before(':', asText(annotations['pod-security.kubernetes.io/enforce-policy'])),
+    podSecurityExemption: capped(asText(annotations['pod-security.kubernetes.io/exempt'])),
+    failedOpen: capped(firstFailedOpen(annotations)),
+    runLevelLabel: cappedLabel(facts.runLevelLabel),
+    enforceLabel: cappedLabel(facts.enforceLabel),
+  });
+}

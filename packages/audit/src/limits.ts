@@ -1,0 +1,16 @@
+export const MIB = 1024 * 1024;
+
+/** What the reader refuses or shortens. Each is well above what real senders produce. */
+export const LIMITS = {
+  /** One line, Kafka value or webhook body, after decompression. */
+  recordBytes: 32 * MIB,
+  /** Values in one record. Each becomes an object in memory, so size alone does not bound the cost. */
+  recordValues: 3_000_000,
+  /** Lines or separate JSON values in one record. */
+  recordPieces: 100_000,
+  nesting: 500,
+  /** Envelopes within envelopes. */
+  envelopes: 8,
+  /** Characters kept of any one name. */
+  text: 317,
+} as const;

@@ -1,0 +1,68 @@
+import { gunzipSync } from 'node:zlib';
+import type { Contents, Unwrapper } from '../envelopes/unwrap';
+import { LIMITS } from '../limits';
+import type { RejectionReason } from '../rejections';
+import { DocumentSplitter } from './documents';
+import { parseJson } from './parse';
+
+/** What `oc adm node-logs` puts before each line. */
+const NODE_PREFIX = /^[A-Za-z0-9][\w.-]* (?=\{)/;
+/** klog, auditd and OVN lines, which share files and topics with audit events. */
+const OTHER_LOG = /^(?:[\w.-]+ )?(?:[IWEF]\d{4} \d\d:|type=\w+ msg=audit\(|\d{4}-\S+\|\d+\|)/;
+// eslint-disable-next-line no-control-regex
+const CONTROL_CHARACTER = /[\x00-\x08\x0e-\x1a]/;
+
+export const isGzip = (bytes: Uint8Array) => bytes[0] === 0x1f && bytes[1] === 0x8b;
+
+/** The record's bytes, unpacked if they are gzip, or why they are refused. */
+export function unpack(record: Uint8Array): Uint8Array | RejectionReason {
+  if (record.length > LIMITS.recordBytes) return 'too-large';
+  if (!isGzip(record)) return record;
+  try {
+    return gunzipSync(record, { maxOutputLength: LIMITS.recordBytes });
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? 'too-large' : 'bad-gzip';
+  }
+}
+
+function toText(bytes: Uint8Array): string {
+  // `trim` also removes a byte-order mark.
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString().trim().replace(NODE_PREFIX, '');
+}
+
+function readUnparsed(text: string, contents: Contents): void {
+  if (OTHER_LOG.test(text)) contents.skip();
+  else contents.reject(/^(?:\{|\[\s*[[{"])/.test(text) ? 'invalid-json' : 'not-json');
+}
+
+/** Several values in one record, or a batch that was cut short: what is whole is kept. */
+function readPieces(text: string, unwrapper: Unwrapper, contents: Contents): void {
+  let pieces = 0;
+  const splitter = new DocumentSplitter((bytes) => {
+    if (++pieces > LIMITS.recordPieces) return;
+    const piece = bytes && toText(bytes);
+    const parsed = piece === undefined ? 'too-large' : parseJson(piece);
+    if (parsed === 'invalid-json') readUnparsed(piece!, contents);
+    else if (typeof parsed === 'string') contents.reject(parsed);
+    else unwrapper.unwrap(parsed.value, contents);
+  });
+  splitter.write(Buffer.from(text));
+  splitter.end();
+  if (pieces === 0) contents.reject('invalid-json');
+  if (pieces > LIMITS.recordPieces) contents.reject('too-large');
+}
+
+/** The `JSON.parse` reader. It defines what a record means, and takes those that the scanner declines. */
+export function readRecord(bytes: Uint8Array, unwrapper: Unwrapper, contents: Contents): void {
+  const text = toText(bytes);
+  if (text === '') return;
+  const parsed = parseJson(text);
+  if (typeof parsed !== 'string') return unwrapper.unwrap(parsed.value, contents);
+  if (!text.startsWith('{') && CONTROL_CHARACTER.test(text.slice(0, 200))) {
+    // An OTLP request starts with field 1, length-delimited.
+    return contents.reject(bytes[0] === 0x0a ? 'protobuf' : 'binary');
+  }
+  if (parsed !== 'invalid-json') contents.reject(parsed);
+  else if (/^(?:\{|\[\s*\{)|\n/.test(text)) readPieces(text, unwrapper, contents);
+  else readUnparsed(text, contents);
+}

@@ -1,0 +1,53 @@
+import { LIMITS, MIB } from './limits';
+
+/** Why a record was refused, with its likely cause. The names appear in metrics, so they never change. */
+const CAUSES = {
+  'not-json':
+    'They are text, not JSON. Start the API server with --audit-log-format=json, and have the shipper send JSON.',
+  'invalid-json':
+    "They are JSON that is cut short or damaged. Raise the shipper's line limit (Fluent Bit Buffer_Max_Size, Vector max_line_bytes, Filebeat message_max_bytes).",
+  'not-an-object':
+    'They are JSON, but not objects. Have the shipper send the whole event, not one field of it.',
+  protobuf:
+    "They look like OTLP protobuf. Set `logs.encoding: otlp_json` on the OpenTelemetry Collector's Kafka exporter.",
+  binary:
+    'They are binary, such as Avro, MessagePack or an archive. Have the shipper send JSON, and unpack anything but gzip first.',
+  'bad-gzip': 'They are gzip that is cut short or damaged. Copy or send them again.',
+  'too-large': `They are over the limit of ${LIMITS.recordBytes / MIB} MiB or ${LIMITS.recordValues / 1e6} million values. Send smaller batches (--audit-webhook-truncate-enabled does).`,
+  'too-deep': `They nest deeper than the limit of ${LIMITS.nesting} levels or ${LIMITS.envelopes} envelopes, which no audit event does.`,
+  'incomplete-event':
+    "They are audit events with no auditID or no verb. Stop the shipper's filter from removing those fields.",
+  'bad-timestamp':
+    'They are audit events with no RFC 3339 requestReceivedTimestamp. Stop the shipper from removing or rewriting that field.',
+  'decoder-failed':
+    "A plugin's decoder threw an error or returned no list of entries. Check it against one record.",
+} as const;
+
+export type RejectionReason = keyof typeof CAUSES;
+export const REJECTION_REASONS = Object.keys(CAUSES) as RejectionReason[];
+
+export interface Rejection {
+  /** Index of the record. One record can hold many events, so it can have rows and several rejections too. */
+  readonly record: number;
+  readonly reason: RejectionReason;
+}
+
+export interface SourceCounts {
+  readonly events: number;
+  readonly skipped: number;
+  readonly rejected: Readonly<Partial<Record<string, number>>>;
+}
+
+/** When most of a source is unreadable, says why and what to change at the sender. */
+export function explainRejections({ events, skipped, rejected }: SourceCounts): string | undefined {
+  const countOf = (reason: RejectionReason) => rejected[reason] ?? 0;
+  const total = REJECTION_REASONS.reduce((sum, reason) => sum + countOf(reason), 0);
+  if (total > events + skipped || (events === 0 && total > 0)) {
+    const commonest = REJECTION_REASONS.reduce((most, next) => (countOf(next) > countOf(most) ? next : most));
+    return `${countOf(commonest)} of ${total + events + skipped} records were rejected as ${commonest}. ${CAUSES[commonest]}`;
+  }
+  if (events === 0 && skipped > 0) {
+    return `None of ${skipped} records is a Kubernetes API audit event. Check that this is the audit log; an unknown envelope needs a decoder plugin.`;
+  }
+  return undefined;
+}
