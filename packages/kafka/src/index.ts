@@ -1,1 +1,2 @@
-export {};
+export type * from './role';
+export { kafkaSettings, type KafkaSettings } from './settings';
