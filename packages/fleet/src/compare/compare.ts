@@ -1,0 +1,91 @@
+import { severityRank, type Severity } from '@loopwatch/core';
+import { groupBy } from '../collections';
+import type { Report, ReportedAnomaly, ReportedCluster } from '../types';
+import { hiddenBy, logSeconds } from '../visibility';
+
+export const VERDICTS = ['new', 'persists', 'inconclusive', 'fixed'] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+/** The anomaly as the later log has it, or else as the earlier one did. */
+export interface ComparedAnomaly extends ReportedAnomaly {
+  readonly verdict: Verdict;
+  /** One sentence: the evidence for the verdict, or what is left of a half fix. */
+  readonly reason: string;
+}
+
+export interface Comparison {
+  readonly anomalies: readonly ComparedAnomaly[];
+}
+
+function minutes(seconds: number): string {
+  return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
+}
+
+function judgeAbsence(before: ReportedAnomaly, later: ReportedCluster | undefined): ComparedAnomaly {
+  const inconclusive = (reason: string): ComparedAnomaly => ({ ...before, verdict: 'inconclusive', reason });
+  if (!later) return inconclusive(`The later log has no events from ${before.cluster}.`);
+  const hidden = hiddenBy(before, later);
+  if (hidden.length > 0) {
+    return inconclusive(`The later log has no ${hidden.join(' and no ')}, so it cannot show this fault.`);
+  }
+  if (before.quietSeconds === null) {
+    return inconclusive('This fault lasts until it is undone, and the later log does not show it undone.');
+  }
+  const [covered, needed] = [minutes(logSeconds(later)), minutes(before.quietSeconds)];
+  if (logSeconds(later) < before.quietSeconds) {
+    return inconclusive(`The later log covers ${covered}, and it takes ${needed} to show that this stopped.`);
+  }
+  return { ...before, verdict: 'fixed', reason: `Absent from ${covered} of log, where ${needed} is enough.` };
+}
+
+function judgePresence(before: ReportedAnomaly, after: ReportedAnomaly): ComparedAnomaly {
+  if (after.state === 'resolved') {
+    return {
+      ...after,
+      verdict: 'fixed',
+      reason: `Last seen at ${after.lastSeen}; the log goes on without it.`,
+    };
+  }
+  return {
+    ...after,
+    verdict: 'persists',
+    reason: `Still there: ${after.requests} requests, was ${before.requests}.`,
+  };
+}
+
+export function compareReports(before: Report, after: Report): Comparison {
+  // Two logs of one cluster each are the same cluster, whatever they were called.
+  const oneCluster = before.clusters.length === 1 && after.clusters.length === 1;
+  const keyOf = ({ incident, cluster }: ReportedAnomaly) =>
+    oneCluster ? incident : `${incident} ${cluster}`;
+  const laterClusters = new Map(after.clusters.map((cluster) => [cluster.name, cluster]));
+  const earlier = groupBy(before.anomalies, keyOf);
+  const later = groupBy(after.anomalies, keyOf);
+
+  const present = after.anomalies.map((anomaly): ComparedAnomaly => {
+    const [match] = earlier.get(keyOf(anomaly)) ?? [];
+    return match
+      ? judgePresence(match, anomaly)
+      : { ...anomaly, verdict: 'new', reason: 'Not in the earlier log.' };
+  });
+  const absent = before.anomalies
+    .filter((anomaly) => !later.has(keyOf(anomaly)))
+    .map((anomaly) =>
+      judgeAbsence(anomaly, oneCluster ? after.clusters[0] : laterClusters.get(anomaly.cluster)),
+    );
+  return {
+    anomalies: [...present, ...absent].sort(
+      (a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict),
+    ),
+  };
+}
+
+/** What trips `compare --fail-on`: unmuted anomalies at `failOn` or above that are new or persist. */
+export function failingVerdicts({ anomalies }: Comparison, failOn: Severity): ComparedAnomaly[] {
+  return anomalies.filter(
+    ({ verdict, severity, muted }) =>
+      (verdict === 'new' || verdict === 'persists') &&
+      !muted &&
+      severityRank(severity) >= severityRank(failOn),
+  );
+}

@@ -1,0 +1,141 @@
+import { compareText, distinct, earliest, groupBy, latest, sum } from '../collections';
+import { worstFirst } from '../order';
+import type { AffectedCluster, Incident, ReportedAnomaly, ReportedCluster } from '../types';
+import { hiddenBy } from '../visibility';
+import { portableUsers } from './cause';
+import type { Census } from './census';
+import { productOf } from './client';
+import { findSplits, type Witness } from './splits';
+
+/** Openings and resolutions this recent decide the trend. */
+const TREND_MS = 60 * 60_000;
+/** Clusters whose faults began this close together did not catch it one after another. */
+const TOGETHER_MS = 5 * 60_000;
+
+type Members = readonly [ReportedAnomaly, ...ReportedAnomaly[]];
+
+interface Fleet {
+  readonly clusters: ReadonlyMap<string, ReportedCluster>;
+  readonly census: Census;
+}
+
+/** The open ones, or all of them once the fault is over. */
+function current(anomalies: readonly ReportedAnomaly[]): readonly ReportedAnomaly[] {
+  const open = anomalies.filter(({ state }) => state === 'open');
+  return open.length > 0 ? open : anomalies;
+}
+
+function affectedClusters(members: readonly ReportedAnomaly[]): AffectedCluster[] {
+  return [...groupBy(members, ({ cluster }) => cluster)]
+    .map(([name, here]) => ({
+      name,
+      state: here[0].state,
+      severity: here[0].severity,
+      since: earliest(current(here).map(({ openedAt }) => openedAt)),
+    }))
+    .sort((a, b) => compareText(a.since, b.since) || compareText(a.name, b.name));
+}
+
+function trendOf(
+  members: readonly ReportedAnomaly[],
+  clusters: readonly AffectedCluster[],
+  fleet: Fleet,
+): Incident['trend'] {
+  const isRecent = (name: string, time: string) =>
+    Date.parse(fleet.clusters.get(name)?.lastSeen ?? time) - Date.parse(time) <= TREND_MS;
+  const open = clusters.filter(({ state }) => state === 'open');
+  if (open.length === 0) return 'receding';
+  const began = Date.parse(earliest(clusters.map(({ since }) => since)));
+  const gained = open.filter(({ name, since }) => {
+    // A fault that is there when its cluster's log starts may be any age.
+    const logStart = Date.parse(fleet.clusters.get(name)?.firstSeen ?? since);
+    return Date.parse(since) - Math.max(began, logStart) > TOGETHER_MS && isRecent(name, since);
+  }).length;
+  const stillOpen = new Set(open.map(({ name }) => name));
+  const lost = distinct(
+    members
+      .filter(
+        ({ cluster, resolvedAt }) => resolvedAt && !stillOpen.has(cluster) && isRecent(cluster, resolvedAt),
+      )
+      .map(({ cluster }) => cluster),
+  ).length;
+  if (gained === lost) return 'steady';
+  return gained > lost ? 'spreading' : 'receding';
+}
+
+function onlyValue(values: readonly string[]): string | undefined {
+  const [first, second] = distinct(values);
+  return second === undefined ? first : undefined;
+}
+
+function witnessesOf(members: readonly ReportedAnomaly[], example: ReportedAnomaly, fleet: Fleet): Witness[] {
+  const affected = groupBy(current(members), ({ cluster }) => cluster);
+  const recovered = new Set(members.map(({ cluster }) => cluster));
+  const products = new Set(members.flatMap(({ agents }) => agents.map(productOf)));
+  const users = portableUsers(example);
+  const installs = groupBy(
+    users.flatMap((user) => fleet.census.get(user) ?? []),
+    ({ cluster }) => cluster.name,
+  );
+  return [...fleet.clusters.values()].flatMap((cluster): Witness[] => {
+    const faults = affected.get(cluster.name);
+    if (faults)
+      return [{ cluster, affected: true, agent: onlyValue(faults.flatMap(({ agents }) => agents)) }];
+    const clients = installs.get(cluster.name);
+    const wouldShow =
+      (clients !== undefined || users.length === 0) && hiddenBy(example, cluster).length === 0;
+    if (!wouldShow && !recovered.has(cluster.name)) return [];
+    const agents = (clients ?? [])
+      .map(({ agent }) => agent)
+      .filter((agent) => products.has(productOf(agent)));
+    return [{ cluster, affected: false, agent: onlyValue(agents) }];
+  });
+}
+
+function toIncident(all: Members, fleet: Fleet): Incident {
+  const [example] = all;
+  const members = example.muted ? all : all.filter(({ muted }) => !muted);
+  const active = current(members);
+  const lead = active[0] ?? example;
+  const clusters = affectedClusters([...active, ...members.filter(({ state }) => state !== lead.state)]);
+  const users = distinct(members.flatMap((anomaly) => anomaly.users));
+  return {
+    id: lead.incident,
+    detector: lead.detector,
+    kind: lead.kind,
+    severity: lead.severity,
+    state: lead.state,
+    muted: lead.muted !== null,
+    trend: trendOf(members, clusters, fleet),
+    users: users.length === lead.users.length ? users : portableUsers(lead),
+    verbs: distinct(active.flatMap(({ verbs }) => verbs)),
+    resources: distinct(active.flatMap(({ resources }) => resources)),
+    clusters,
+    splits: findSplits(witnessesOf(members, lead, fleet)),
+    requests: sum(members, ({ requests }) => requests),
+    cost: {
+      requestsPerDay: sum(active, ({ cost }) => cost.requestsPerDay),
+      auditBytesPerDay: sum(active, ({ cost }) => cost.auditBytesPerDay),
+      share: active.reduce((highest, { cost }) => Math.max(highest, cost.share), 0),
+    },
+    firstSeen: earliest(members.map(({ firstSeen }) => firstSeen)),
+    lastSeen: latest(members.map(({ lastSeen }) => lastSeen)),
+    openedAt: earliest(active.map(({ openedAt }) => openedAt)),
+    resolvedAt: lead.state === 'open' ? null : latest(members.map((m) => m.resolvedAt ?? m.lastSeen)),
+    summary: lead.summary,
+    remedy: lead.remedy,
+    example: { anomaly: lead.id, cluster: lead.cluster },
+  };
+}
+
+/** `anomalies` come worst first. */
+export function joinIncidents(
+  anomalies: readonly ReportedAnomaly[],
+  clusters: readonly ReportedCluster[],
+  census: Census,
+): Incident[] {
+  const fleet = { clusters: new Map(clusters.map((cluster) => [cluster.name, cluster])), census };
+  return [...groupBy(anomalies, ({ incident }) => incident).values()]
+    .map((members) => toIncident(members, fleet))
+    .sort(worstFirst);
+}

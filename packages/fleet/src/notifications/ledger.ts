@@ -1,0 +1,72 @@
+import type { Severity } from '@loopwatch/core';
+import type { Incident, Report } from '../types';
+
+export type NotificationEvent = 'opened' | 'worsened' | 'spread' | 'resolved';
+
+/** The latest thing that one receiver was told of one incident, or is still owed. */
+export interface Notified {
+  readonly receiver: string;
+  /** The same on every attempt, by any owner. */
+  readonly id: string;
+  readonly event: NotificationEvent;
+  /** The highest severity and the most clusters that it has been told of since the incident opened. */
+  readonly severity: Severity;
+  readonly clusters: number;
+  /** When the notification was decided, by the wall clock. */
+  readonly at: string;
+  readonly delivered: boolean;
+}
+
+/** One record of the incidents topic, keyed by `incident.id`. */
+export interface IncidentRecord {
+  readonly incident: Incident;
+  readonly notified: readonly Notified[];
+}
+
+/** Where incidents and their notifications outlive a process. */
+export interface IncidentLedger {
+  /** By incident id. `save` and `remove` change it at once, before their promises settle. */
+  readonly records: ReadonlyMap<string, IncidentRecord>;
+  /** Resolves once the record is durable. */
+  save(record: IncidentRecord): Promise<void>;
+  remove(id: string): Promise<void>;
+}
+
+export interface Notifier {
+  /**
+   * Starts whatever deliveries the report calls for, and returns at once. The one process that notifies
+   * calls it every few seconds, changed or not, but only after it has read all that is stored.
+   */
+  notify(report: Report, ledger: IncidentLedger): void;
+  /** Abandons deliveries under way, on shutdown or when another process takes over. `notify` starts afresh. */
+  pause(): void;
+}
+
+/** A ledger that a restart forgets. */
+export function memoryLedger(): IncidentLedger {
+  const records = new Map<string, IncidentRecord>();
+  return {
+    records,
+    save: (record) => Promise.resolve(void records.set(record.incident.id, record)),
+    remove: (id) => Promise.resolve(void records.delete(id)),
+  };
+}
+
+/** Saves the incidents that changed, and removes those that left the report once every receiver knows. */
+export async function recordIncidents({ incidents }: Report, ledger: IncidentLedger): Promise<void> {
+  const reported = new Set(incidents.map(({ id }) => id));
+  const finished = [...ledger.records.values()].filter(
+    ({ incident, notified }) =>
+      !reported.has(incident.id) &&
+      notified.every(({ event, delivered }) => event === 'resolved' && delivered),
+  );
+  const changed = incidents.filter(
+    (incident) => JSON.stringify(incident) !== JSON.stringify(ledger.records.get(incident.id)?.incident),
+  );
+  await Promise.all([
+    ...finished.map(({ incident }) => ledger.remove(incident.id)),
+    ...changed.map((incident) =>
+      ledger.save({ incident, notified: ledger.records.get(incident.id)?.notified ?? [] }),
+    ),
+  ]);
+}

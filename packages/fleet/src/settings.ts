@@ -1,0 +1,76 @@
+import { z } from 'zod';
+
+const pattern = z.string().min(1);
+
+const muteSchema = z
+  .strictObject({
+    reason: z.string().min(1).describe('Why this is accepted. It is shown beside each muted finding.'),
+    until: z
+      .union([z.iso.date(), z.iso.datetime({ offset: true })], 'Expected a date such as 2027-03-01')
+      .optional()
+      .describe('When the mute ends, by the wall clock. A date alone means 00:00 UTC on that day.'),
+    id: pattern.optional().describe('The id of an anomaly or of an incident.'),
+    detector: pattern.optional().describe('A detector. Here and below, `*` matches any text.'),
+    cluster: pattern.optional().describe('A cluster.'),
+    user: pattern.optional().describe('Must match every user of the anomaly.'),
+    agent: pattern.optional().describe('Must match every agent, as `product` or `product/version`.'),
+    resource: pattern.optional().describe('Must match every resource of the anomaly.'),
+    namespace: pattern.optional().describe('Must match every namespace of the anomaly.'),
+  })
+  .refine(
+    (mute) => Object.keys(mute).some((key) => key !== 'reason' && key !== 'until'),
+    'A mute needs one of id, detector, cluster, user, agent, resource or namespace',
+  );
+
+export const mutesSchema = z
+  .array(muteSchema)
+  .default([])
+  .describe('Findings that stay listed and counted, but fail no build and notify nobody.');
+
+const clusterSchema = z.strictObject({
+  version: z.string().min(1).optional().describe("Replaces the version from the API server's user agent."),
+  labels: z
+    .record(z.string().regex(/^[a-zA-Z][\w./-]*$/), z.string())
+    .optional()
+    .describe('Properties such as region, for splits and routes.'),
+  retired: z.boolean().optional().describe('Forgets the cluster and its anomalies.'),
+});
+
+export const fleetSchema = z
+  .strictObject({
+    clusters: z
+      .record(pattern, clusterSchema)
+      .default({})
+      .describe('Facts by cluster name, where `*` matches any text. An exact name wins over a pattern.'),
+    silentAfterMinutes: z
+      .number()
+      .positive()
+      .default(15)
+      .describe('How long a cluster may send nothing, while others go on, before `cluster-silent` opens.'),
+    forgetAfterDays: z
+      .number()
+      .positive()
+      .optional()
+      .describe('Retires a cluster that has sent nothing for this long. By default none is forgotten.'),
+    outlier: z
+      .strictObject({
+        minPeers: z.int().min(3).default(7).describe('Other clusters that must run the same client.'),
+        minRatio: z.number().gt(1).default(10).describe('Times its expected rate that a client must reach.'),
+        minRequestsPerMinute: z
+          .number()
+          .positive()
+          .default(60)
+          .describe('Slower clients are never outliers.'),
+      })
+      .prefault({})
+      .describe('Thresholds of `fleet-outlier`.'),
+  })
+  .prefault({})
+  .describe('What is known of the clusters, and how they are compared.');
+
+export type Mute = z.output<typeof muteSchema>;
+
+export interface FleetSettings {
+  readonly mutes: readonly Mute[];
+  readonly fleet: z.output<typeof fleetSchema>;
+}

@@ -1,0 +1,99 @@
+import type { Anomaly, ClusterReport, ClusterSummary, Cost, Severity } from '@loopwatch/core';
+
+export interface FleetMember extends ClusterReport {
+  /**
+   * The wall-clock time at which the cluster's request count last grew. It tells a cluster that is behind
+   * from one that is silent. Files have none.
+   */
+  readonly heardAt?: string;
+}
+
+export interface ReportedCluster extends ClusterSummary {
+  readonly labels: { readonly [name: string]: string };
+}
+
+export interface ReportedAnomaly extends Anomaly {
+  /** The id of the incident that it belongs to. */
+  readonly incident: string;
+  /** A muted anomaly is listed and counted, but fails no build and notifies nobody. */
+  readonly muted: { readonly reason: string; readonly until: string | null } | null;
+}
+
+export interface AffectedCluster {
+  readonly name: string;
+  readonly state: Anomaly['state'];
+  readonly severity: Severity;
+  /** When the fault last began here. */
+  readonly since: string;
+}
+
+export interface SplitGroup {
+  readonly value: string;
+  /** Clusters where the fault is open. */
+  readonly affected: number;
+  /** Clusters that run the same client and whose log could show the fault. */
+  readonly total: number;
+}
+
+/** How a fault is spread over one property of the clusters. */
+export interface Split {
+  /** `version`, `client-version`, or `label:NAME`. */
+  readonly by: string;
+  readonly groups: readonly SplitGroup[];
+  /** Whether the counts show that the fault goes with this property. */
+  readonly supported: boolean;
+  /** Such as "12 of 12 clusters on v1.31.2, 0 of 28 on v1.31.9". */
+  readonly summary: string;
+}
+
+/** One cause, in every cluster that has it. */
+export interface Incident {
+  readonly id: string;
+  readonly detector: string;
+  readonly kind: string;
+  readonly severity: Severity;
+  readonly state: Anomaly['state'];
+  /** Every one of its anomalies is muted. Otherwise the muted ones are left out of the fields below. */
+  readonly muted: boolean;
+  readonly trend: 'spreading' | 'steady' | 'receding';
+  /** With `*` for the parts that differ from cluster to cluster. */
+  readonly users: readonly string[];
+  readonly verbs: readonly string[];
+  readonly resources: readonly string[];
+  readonly clusters: readonly AffectedCluster[];
+  /** The best supported comes first. */
+  readonly splits: readonly Split[];
+  readonly requests: number;
+  /** Summed over its clusters; `share` is the highest in any one. */
+  readonly cost: Cost;
+  readonly firstSeen: string;
+  readonly lastSeen: string;
+  readonly openedAt: string;
+  readonly resolvedAt: string | null;
+  readonly summary: string;
+  readonly remedy: string;
+  /** The worst anomaly, whose words the summary and the remedy use. */
+  readonly example: { readonly anomaly: string; readonly cluster: string };
+}
+
+/** Something about the input that the reader of a report must know, such as lost history. */
+export interface Notice {
+  readonly kind: string;
+  readonly message: string;
+}
+
+export interface Report {
+  readonly input: {
+    readonly events: number;
+    readonly requests: number;
+    readonly skipped: number;
+    readonly rejected: number;
+    readonly rejectedByReason: { readonly [reason: string]: number };
+  };
+  readonly clusters: readonly ReportedCluster[];
+  /** Worst first. */
+  readonly anomalies: readonly ReportedAnomaly[];
+  /** Worst first. */
+  readonly incidents: readonly Incident[];
+  readonly notices: readonly Notice[];
+}
