@@ -1,4 +1,4 @@
-// Programs from Debian's packages, installed on first use.
+// Programs from Debian 12's packages, installed on first use.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
@@ -8,14 +8,14 @@ const root = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'loop
 
 /** These packages would start a system service, so they are only unpacked, into the cache. */
 const UNPACKED = {
-  prometheus: ['prometheus', 'promtool'],
-  promtool: ['prometheus', 'promtool'],
-  'prometheus-alertmanager': ['prometheus-alertmanager'],
+  prometheus: 'prometheus',
+  promtool: 'prometheus',
+  'prometheus-alertmanager': 'prometheus-alertmanager',
 };
 
 function run(command, args, options) {
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  return execFileSync(command, args, { env, stdio: 'pipe', maxBuffer: Infinity, ...options });
+  return execFileSync(command, args, { env, encoding: 'utf8', stdio: 'pipe', maxBuffer: Infinity, ...options });
 }
 
 function asRoot(...command) {
@@ -23,10 +23,10 @@ function asRoot(...command) {
   else run('sudo', ['--non-interactive', ...command]);
 }
 
-function unpack(packages) {
+function unpack(name) {
   const downloads = mkdtempSync(join(tmpdir(), 'loopwatch-debs-'));
   try {
-    run('apt-get', ['download', ...packages], { cwd: downloads });
+    run('apt-get', ['download', name], { cwd: downloads });
     mkdirSync(root, { recursive: true });
     for (const file of readdirSync(downloads)) run('dpkg-deb', ['--extract', join(downloads, file), root]);
   } finally {
