@@ -15,7 +15,13 @@ const UNPACKED = {
 
 function run(command, args, options) {
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-  return execFileSync(command, args, { env, encoding: 'utf8', stdio: 'pipe', maxBuffer: Infinity, ...options });
+  return execFileSync(command, args, {
+    env,
+    encoding: 'utf8',
+    stdio: 'pipe',
+    maxBuffer: Infinity,
+    ...options,
+  });
 }
 
 function asRoot(...command) {

@@ -1,0 +1,43 @@
+import { groupBy, type Report, type ReportedAnomaly } from '@loopwatch/fleet';
+import junit from 'junit-report-builder';
+import { anomalyBlock } from './text/findings';
+import { colorsFor } from './text/layout';
+import { limitsOf } from './wording/limits';
+import { printable } from './wording/printable';
+import { some } from './wording/quantities';
+
+/** Holds no count or time, so that a CI server sees the same test from build to build. */
+function testName({ detector, users, resources, id }: ReportedAnomaly): string {
+  return printable([`${detector}:`, some(users, 2), some(resources, 2), `(${id})`].filter(Boolean).join(' '));
+}
+
+/** A suite for each cluster and a test for each anomaly. Those that are not in `failing` are skipped. */
+export function renderJunit(report: Report, failing: readonly ReportedAnomaly[]): string {
+  const builder = junit.newBuilder();
+  const failingIds = new Set(failing.map(({ id }) => id));
+  const byCluster = groupBy(report.anomalies, ({ cluster }) => cluster);
+  for (const cluster of report.clusters) {
+    const suite = builder.testSuite().name(printable(cluster.name));
+    const addTest = (name: string) =>
+      suite
+        .testCase()
+        .className(`loopwatch.${printable(cluster.name)}`)
+        .name(name);
+
+    // A healthy cluster needs a passing test: CI servers take an empty suite for a mistake.
+    const limits = limitsOf({ ...report, clusters: [cluster] }).flatMap(([heading, lines]) => [
+      heading,
+      ...lines,
+    ]);
+    addTest('the audit log was read').standardOutput(limits.map(printable).join('\n'));
+
+    for (const anomaly of byCluster.get(cluster.name) ?? []) {
+      const details = anomalyBlock(anomaly, colorsFor({})).join('\n');
+      const test = addTest(testName(anomaly));
+      if (failingIds.has(anomaly.id))
+        test.failure(printable(anomaly.summary), anomaly.severity).stacktrace(details);
+      else test.skipped().standardOutput(details);
+    }
+  }
+  return `${builder.build()}\n`;
+}

@@ -1,0 +1,122 @@
+import { productOf, SEVERITIES } from '@loopwatch/core';
+import type { Report, ReportedCluster } from '@loopwatch/fleet';
+import type { MetricsSettings } from '../settings';
+import { openClusters } from '../wording/facts';
+import { family, type Family, type Sample } from './family';
+
+/** Samples with equal labels are added up. */
+function summed(samples: readonly Sample[]): Sample[] {
+  const totals = new Map<string, Sample>();
+  for (const [labels, value] of samples) {
+    const key = JSON.stringify(labels);
+    totals.set(key, [labels, value + (totals.get(key)?.[1] ?? 0)]);
+  }
+  return [...totals.values()];
+}
+
+/** The most useful first, since the last are the first to be left out. */
+function clusterFamilies({ clusters, anomalies }: Report, { topTalkers }: MetricsSettings): Family[] {
+  const each = (samplesOf: (cluster: ReportedCluster) => Sample[]) =>
+    clusters.flatMap((cluster) =>
+      samplesOf(cluster).map(([labels, value]): Sample => [{ cluster: cluster.name, ...labels }, value]),
+    );
+  const open = anomalies
+    .filter(({ state }) => state === 'open')
+    .map(({ cluster, detector, severity, muted }): Sample => [
+      { cluster, detector, severity, muted: `${!!muted}` },
+      1,
+    ]);
+  // By rank, so that a shortage of series costs every cluster its quietest client first.
+  const talkers = Array.from({ length: topTalkers }, (_, rank) =>
+    each(({ clients }) =>
+      clients
+        .slice(rank, rank + 1)
+        .map(({ user, agent, requestsPerMinute }) => [
+          { user, agent: productOf(agent) },
+          requestsPerMinute / 60,
+        ]),
+    ),
+  ).flat();
+
+  return [
+    family(
+      'cluster_info',
+      'A cluster and its version.',
+      each(({ version }) => [[{ version: version ?? '' }, 1]]),
+    ),
+    family(
+      'cluster_last_event_timestamp_seconds',
+      "The cluster's own clock.",
+      each(({ lastSeen }) => (lastSeen ? [[{}, Date.parse(lastSeen) / 1000]] : [])),
+    ),
+    family('open_anomalies', 'Anomalies that are open.', summed(open)),
+    family(
+      'cluster_approximate',
+      "Whether the cluster's figures may differ from an exact count.",
+      each(({ approximate }) => [[{}, Number(approximate)]]),
+    ),
+    family(
+      'cluster_approximation',
+      "Why the cluster's figures may differ from an exact count.",
+      each(({ approximations }) => approximations.map((reason) => [{ reason }, 1])),
+    ),
+    family(
+      'cluster_blind_spot',
+      "A kind of event that the cluster's log has never held.",
+      each(({ blindSpots }) => blindSpots.map((kind) => [{ kind }, 1])),
+    ),
+    family(
+      'requests_total',
+      'API requests, each counted once.',
+      each(({ totals }) => totals.map(({ verb, outcome, requests }) => [{ verb, outcome }, requests])),
+    ),
+    family(
+      'client_requests_per_second',
+      "The busiest clients' mean rates over the last hour of log.",
+      talkers,
+    ),
+  ];
+}
+
+function wholeFleetFamilies({ clusters, incidents }: Report, { topIncidents }: MetricsSettings): Family[] {
+  const open = incidents.filter(({ state, muted }) => state === 'open' && !muted);
+  const errors = clusters.flatMap(({ detectorErrors }) =>
+    detectorErrors.map(({ detector, count }): Sample => [{ detector }, count]),
+  );
+  return [
+    family('clusters', 'Clusters in the fleet.', clusters.length),
+    family(
+      'open_incidents',
+      'Incidents that are open and not muted.',
+      SEVERITIES.map((severity) => [
+        { severity },
+        open.filter((incident) => incident.severity === severity).length,
+      ]),
+    ),
+    family(
+      'incident_clusters',
+      'Clusters in which an incident is open.',
+      open.slice(0, topIncidents).map((incident) => {
+        const { id, detector, severity, users } = incident;
+        return [{ incident: id, detector, severity, user: users[0] ?? '' }, openClusters(incident).length];
+      }),
+    ),
+    family('detector_errors_total', 'Times that a detector threw.', summed(errors)),
+  ];
+}
+
+export function fleetFamilies(report: Report, settings: MetricsSettings): Family[] {
+  let room = settings.maxClusterSeries;
+  let omitted = 0;
+  const bounded = clusterFamilies(report, settings).map((whole) => {
+    const samples = whole.samples.slice(0, room);
+    room -= samples.length;
+    omitted += whole.samples.length - samples.length;
+    return { ...whole, samples };
+  });
+  return [
+    ...wholeFleetFamilies(report, settings),
+    ...bounded,
+    family('omitted_series', 'Series left out to keep within metrics.maxClusterSeries.', omitted),
+  ];
+}

@@ -1,0 +1,62 @@
+import type { Report } from '@loopwatch/fleet';
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import type { MetricsSettings } from '../settings';
+import { printable, shorten } from '../wording/printable';
+import { family, type Family } from './family';
+import { fleetFamilies } from './fleet';
+import { pipelineFamilies, type PipelineSnapshot } from './pipeline';
+
+const LONGEST_LABEL = 200;
+/** Gauges whose names end as counters' do, which `promtool check metrics` refuses. Each has a twin. */
+const MISNAMED = ['handles', 'requests', 'resources'].map((kind) => `nodejs_active_${kind}_total`);
+
+export interface MetricsSnapshot extends PipelineSnapshot {
+  /** Only from the one process that notifies, so that no cluster is counted twice. */
+  readonly report?: Report | undefined;
+}
+
+export interface Metrics {
+  readonly contentType: string;
+  render(snapshot: MetricsSnapshot): Promise<string>;
+}
+
+/** prom-client joins a label set with commas to find its series, so a value with one could pass for another set. */
+function labelValue(value: string | number): string {
+  return shorten(printable(String(value)), LONGEST_LABEL).replaceAll(',', '%2C');
+}
+
+function register({ name, help, samples }: Family, registry: Registry): void {
+  const [first] = samples;
+  if (first === undefined) return;
+  const options = { name, help, labelNames: Object.keys(first[0]), registers: [registry] };
+  const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
+  for (const [labels, value] of samples) {
+    metric.inc(
+      Object.fromEntries(Object.entries(labels).map(([key, text]) => [key, labelValue(text)])),
+      value,
+    );
+  }
+}
+
+export function createMetrics(settings: MetricsSettings, version: string): Metrics {
+  const runtime = new Registry();
+  // The default sampling of the event loop, every 10 ms, is most of an idle worker's CPU time.
+  collectDefaultMetrics({ register: runtime, eventLoopMonitoringPrecision: 500 });
+  for (const name of MISNAMED) runtime.removeSingleMetric(name);
+
+  return {
+    contentType: runtime.contentType,
+    render(snapshot) {
+      // A new registry each time, so that a series ends with its cluster, client or partition.
+      const registry = Registry.merge([runtime]);
+      const families = [
+        family('build_info', 'The version of loopwatch.', [[{ version }, 1]]),
+        family('leader', 'Whether this process notifies and exports the fleet.', Number(!!snapshot.report)),
+        ...pipelineFamilies(snapshot),
+        ...(snapshot.report ? fleetFamilies(snapshot.report, settings) : []),
+      ];
+      for (const one of families) register(one, registry);
+      return registry.metrics();
+    },
+  };
+}

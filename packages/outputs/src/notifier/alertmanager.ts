@@ -1,0 +1,86 @@
+import type { ReceiverSettings } from '../settings';
+import { incidentFacts, openClusters, reach, splitLines } from '../wording/facts';
+import { printable, printableLines } from '../wording/printable';
+import { some } from '../wording/quantities';
+import { parseUrl, postJson, readSecret } from './http';
+import type { Message, Sender } from './message';
+
+/** An alert outlives a change of owner and several missed resends. */
+const SHORTEST_LIFE_MS = 5 * 60_000;
+const RESENDS_IN_A_LIFE = 4;
+/** How long an ended alert is sent again, in case Alertmanager restarted. */
+const REPEAT_ENDED_MS = 5 * 60_000;
+
+type Settings = ReceiverSettings & { type: 'alertmanager' };
+
+export function replicaUrls(text: string): URL[] {
+  return text.split(/[\s,]+/).map((base) => {
+    const url = parseUrl(base);
+    url.pathname = url.pathname.replace(/\/*(api\/v2\/alerts)?$/, '/api/v2/alerts');
+    return url;
+  });
+}
+
+/** Alertmanager's own templates for Slack paste annotations in unescaped, so `<!channel>` must not survive. */
+function inert(text: string): string {
+  return text.replace(/<(?=\S)/g, '‹');
+}
+
+function annotationsOf({ incident }: Message) {
+  const facts = incidentFacts(incident, 5).map(
+    ([label, lines]) => `${label}: ${printable(lines.join('; '))}`,
+  );
+  const annotations = {
+    summary: printable(`${incident.detector} in ${reach(incident)}: ${incident.summary}`),
+    description: facts.join('\n'),
+    remedy: printableLines(incident.remedy),
+    clusters: printable(some(openClusters(incident), 50)),
+    split: printable(splitLines(incident).join('; ')),
+  };
+  return Object.fromEntries(
+    Object.entries(annotations).flatMap(([name, text]) => (text ? [[name, inert(text)]] : [])),
+  );
+}
+
+function alertsOf(message: Message, { labels, resendSeconds }: Settings, now: number) {
+  const { incident, notified, link } = message;
+  const decidedAt = Math.min(now, Date.parse(notified.at));
+  const alert = (severity: string, endsAt: number) => ({
+    // Labels are an alert's identity, so they hold nothing that changes as the incident spreads.
+    labels: {
+      alertname: 'LoopwatchIncident',
+      ...labels,
+      incident: incident.id,
+      detector: incident.detector,
+      severity,
+    },
+    annotations: annotationsOf(message),
+    // A cluster's clock may run ahead, and an alert may not end before it starts.
+    startsAt: new Date(Math.min(decidedAt, Date.parse(incident.openedAt))).toISOString(),
+    endsAt: new Date(endsAt).toISOString(),
+    generatorURL: link,
+  });
+  const isFresh = !notified.delivered || now - decidedAt < REPEAT_ENDED_MS;
+  if (notified.event === 'resolved') return isFresh ? [alert(notified.severity, decidedAt)] : [];
+  const life = Math.max(SHORTEST_LIFE_MS, RESENDS_IN_A_LIFE * resendSeconds * 1000);
+  const superseded = notified.event === 'worsened' && isFresh ? [alert('warning', decidedAt)] : [];
+  return [...superseded, alert(notified.severity, now + life)];
+}
+
+export function alertmanagerSender(settings: Settings): Sender {
+  async function send(messages: readonly Message[], signal: AbortSignal): Promise<void> {
+    const alerts = messages.flatMap((message) => alertsOf(message, settings, Date.now()));
+    if (alerts.length === 0) return;
+    const request = { body: JSON.stringify(alerts), bearerToken: settings.bearerToken };
+    const posts = replicaUrls(await readSecret(settings.url)).map((url) =>
+      postJson({ ...request, url }, signal),
+    );
+    // One replica is enough to notify. The others catch up at the next resend.
+    await Promise.any(posts).catch(({ errors }: AggregateError) => Promise.reject(errors[0] as Error));
+  }
+  return {
+    spacingMs: 0,
+    send: (message, signal) => send([message], signal),
+    refresh: { everyMs: settings.resendSeconds * 1000, send },
+  };
+}

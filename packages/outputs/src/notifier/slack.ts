@@ -1,0 +1,64 @@
+import type { ReceiverSettings } from '../settings';
+import { incidentFacts, splitRemedy } from '../wording/facts';
+import { printable, printableLines, shorten } from '../wording/printable';
+import { parseUrl, postJson, readSecret } from './http';
+import { headline, type Message, type Sender } from './message';
+
+const LONGEST_HEADER = 150;
+const LONGEST_TEXT = 3000;
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };
+
+/** Slack reads `<…>` as a mention or a link. A cut may not leave half an entity. */
+function escape(text: string, longest: number): string {
+  const escaped = text.replace(/[&<>]/g, (character) => ENTITIES[character] ?? character);
+  return shorten(escaped, longest).replace(/&\w*…$/, '…');
+}
+
+function plain(text: string, longest = LONGEST_TEXT) {
+  return { type: 'plain_text', text: escape(text, longest), emoji: false };
+}
+
+function remedyBlocks(remedy: string): object[] {
+  const { advice, manifest } = splitRemedy(printableLines(remedy));
+  const blocks: object[] = [{ type: 'section', text: plain(`Fix: ${advice}`) }];
+  if (manifest === '') return blocks;
+  const fenced = escape(`\`\`\`\n${manifest}\n\`\`\``, Infinity);
+  // Half a manifest is worse than none, and a backtick could close the fence.
+  const text =
+    fenced.length > LONGEST_TEXT || manifest.includes('`')
+      ? plain('The manifest is on the status page.')
+      : { type: 'mrkdwn', text: fenced, verbatim: true };
+  return [...blocks, { type: 'section', text }];
+}
+
+function payload(message: Message) {
+  const { incident, notified, link } = message;
+  const facts = incidentFacts(incident, 5).map(
+    ([label, lines]) => `${label}: ${printable(lines.join('; '))}`,
+  );
+  const footer = link ? `<${escape(link, Infinity)}|Incident ${incident.id}>` : `Incident ${incident.id}`;
+  return {
+    text: escape(`${headline(message)}. ${printable(incident.summary)}`, LONGEST_TEXT),
+    mrkdwn: false,
+    unfurl_links: false,
+    blocks: [
+      { type: 'header', text: plain(headline(message), LONGEST_HEADER) },
+      { type: 'section', text: plain(printable(incident.summary)) },
+      { type: 'section', text: plain(facts.join('\n')) },
+      ...(notified.event === 'opened' ? remedyBlocks(incident.remedy) : []),
+      { type: 'context', elements: [{ type: 'mrkdwn', text: footer, verbatim: true }] },
+    ],
+  };
+}
+
+export function slackSender({ url }: ReceiverSettings & { type: 'slack' }): Sender {
+  return {
+    spacingMs: 1000,
+    async send(message, signal) {
+      await postJson(
+        { url: parseUrl(await readSecret(url)), body: JSON.stringify(payload(message)) },
+        signal,
+      );
+    },
+  };
+}

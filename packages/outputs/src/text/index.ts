@@ -1,0 +1,2 @@
+export { renderComparison } from './comparison';
+export { renderText } from './report';

@@ -1,0 +1,143 @@
+import type { Anomaly, Cost, Json } from '@loopwatch/core';
+import type { Incident } from '@loopwatch/fleet';
+import { bytes, count, duration, moment, percent, some, timeSpan, whole } from './quantities';
+
+/** A short label, and the lines that go with it. The text is as the audit events had it, not yet escaped. */
+export type Fact = readonly [label: string, lines: readonly string[]];
+
+function facts(all: readonly (readonly [string, readonly (string | false | null)[]])[]): Fact[] {
+  return all
+    .map(([label, lines]): Fact => [label, lines.filter((line): line is string => Boolean(line))])
+    .filter(([, lines]) => lines.length > 0);
+}
+
+function words(camelCase: string): string {
+  return camelCase.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+}
+
+function isList(value: Json): value is readonly Json[] {
+  return Array.isArray(value);
+}
+
+function isEmpty(value: Json): boolean {
+  return value === null || value === '' || (typeof value === 'object' && Object.keys(value).length === 0);
+}
+
+function inline(value: Json, most: number): string {
+  if (typeof value === 'boolean') return value ? 'yes' : 'no';
+  if (value === null || typeof value !== 'object') return String(value);
+  if (isList(value)) {
+    return some(
+      value.map((item) => inline(item, most)),
+      most,
+    );
+  }
+  return Object.entries(value)
+    .filter(([, field]) => !isEmpty(field))
+    .map(([name, field]) => `${words(name)} ${inline(field, most)}`)
+    .join(', ');
+}
+
+/** Evidence has no fixed shape, since plugins add their own. The audit ids, which only a search needs, go last. */
+function evidenceLines(
+  { auditIds = [], exampleObjects = [], pods = [], ...own }: Anomaly['evidence'],
+  most: number,
+) {
+  return Object.entries({ ...own, exampleObjects, pods, auditIds })
+    .filter(([, value]) => !isEmpty(value))
+    .flatMap(([name, value]) => {
+      if (!isList(value) || typeof value[0] !== 'object') return `${words(name)}: ${inline(value, most)}`;
+      const rows = value.slice(0, 3 * most).map((row) => `- ${inline(row, most)}`);
+      const rest = value.length - rows.length;
+      return [`${words(name)}:`, ...rows, ...(rest > 0 ? [`- and ${whole(rest)} more`] : [])];
+    });
+}
+
+function costLine({ requestsPerDay, auditBytesPerDay, share }: Cost, whose: string): string | false {
+  const log = auditBytesPerDay > 0 ? ` and ${bytes(auditBytesPerDay)} of audit log` : '';
+  return (
+    requestsPerDay > 0 &&
+    `${count(requestsPerDay, 'request')}${log} a day, ${percent(share)} of ${whose} load`
+  );
+}
+
+function calls({ verbs, resources }: Anomaly | Incident, most: number): string {
+  return `${verbs.join(', ')} ${some(resources, most)}`.trim();
+}
+
+/** `most` is how many entries of a list are named. */
+export function anomalyFacts(anomaly: Anomaly, most: number): Fact[] {
+  const { users, agents, namespaces, objects, requests, periodSeconds, firstSeen, lastSeen } = anomaly;
+  const place = namespaces.length > most ? count(namespaces.length, 'namespace') : namespaces.join(', ');
+  const volume = [
+    requests > 0 && count(requests, 'request'),
+    objects > 0 && count(objects, 'object'),
+    periodSeconds !== null && `every ${duration(periodSeconds)}`,
+  ];
+  return facts([
+    ['Who', [some(users, most), agents.length > 0 && `running ${some(agents, most)}`]],
+    ['What', [calls(anomaly, most) + (place && ` in ${place}`), volume.filter(Boolean).join(', ')]],
+    [
+      'When',
+      [
+        `${timeSpan(firstSeen, lastSeen)}, ${anomaly.state === 'open' ? 'still open' : 'then it stopped'}`,
+        anomaly.openedAt > firstSeen && `came back at ${moment(anomaly.openedAt)}`,
+      ],
+    ],
+    ['Proof', evidenceLines(anomaly.evidence, most)],
+    ['Cost', [costLine(anomaly.cost, "the cluster's")]],
+  ]);
+}
+
+export function openClusters({ clusters }: Incident): string[] {
+  return clusters.filter(({ state }) => state === 'open').map(({ name }) => name);
+}
+
+/** Such as "12 clusters" or "prod-1". */
+export function reach(incident: Incident): string {
+  const names =
+    incident.state === 'open' ? openClusters(incident) : incident.clusters.map(({ name }) => name);
+  return names.length === 1 ? names.join() : count(names.length, 'cluster');
+}
+
+export function splitLines({ splits, clusters }: Incident): string[] {
+  const supported = splits.filter((split) => split.supported).map(({ summary }) => summary);
+  if (supported.length > 0) return supported.slice(0, 3);
+  const version = splits.find(({ by }) => by.endsWith('version'));
+  return version && clusters.length > 0 ? [`none that the counts support (${version.summary})`] : [];
+}
+
+export function incidentFacts(incident: Incident, most: number): Fact[] {
+  const { clusters, trend, resolvedAt } = incident;
+  const open = openClusters(incident);
+  const over = clusters.filter(({ state }) => state === 'resolved').map(({ name }) => name);
+  const course = clusters.length > 1 ? `, ${trend}` : '';
+  return facts([
+    ['Who', [some(incident.users, most)]],
+    ['What', [calls(incident, most)]],
+    ['Where', [some(open, 2 * most), over.length > 0 && `resolved in ${some(over, most)}`]],
+    ['Split', splitLines(incident)],
+    [
+      'When',
+      [
+        resolvedAt === null
+          ? `since ${moment(incident.openedAt)}${course}`
+          : `${timeSpan(incident.openedAt, incident.lastSeen)}, then it stopped`,
+      ],
+    ],
+    ['Cost', [costLine(incident.cost, clusters.length > 1 ? "the worst-hit cluster's" : "the cluster's")]],
+  ]);
+}
+
+/** Parts a remedy into its advice and the manifest, if any, that follows. */
+export function splitRemedy(remedy: string): { advice: string; manifest: string } {
+  const at = remedy.indexOf('\n\napiVersion:');
+  if (at < 0) return { advice: remedy, manifest: '' };
+  return { advice: remedy.slice(0, at), manifest: remedy.slice(at + 2).trimEnd() };
+}
+
+/** The evidence of one of an incident's anomalies. */
+export function proofFrom({ cluster, evidence }: Anomaly, most: number): Fact[] {
+  const lines = evidenceLines(evidence, most);
+  return lines.length > 0 ? [['Proof', [`from ${cluster}:`, ...lines]]] : [];
+}
