@@ -1,0 +1,88 @@
+// Alerts on loopwatch's own health. Sums keep `namespace`, so that two installs do not hide each other's trouble.
+
+function alert(name, { expr, wait, severity = 'warning', summary, description }) {
+  return {
+    alert: `Loopwatch${name}`,
+    expr,
+    ...(wait && { for: wait }),
+    labels: { severity },
+    annotations: { summary, description },
+  };
+}
+
+const perSecond = (counter) => `sum by (namespace) (rate(loopwatch_${counter}[5m]))`;
+const grew = (counter) => `sum by (namespace) (increase(loopwatch_${counter}[30m])) > 0`;
+
+const alerts = [
+  alert('Down', {
+    expr: 'absent(loopwatch_build_info)',
+    wait: '10m',
+    severity: 'critical',
+    summary: 'No loopwatch worker is being scraped.',
+    description: 'Check that the pods run and that Prometheus can reach /metrics.',
+  }),
+  alert('NoLeader', {
+    expr: 'max by (namespace) (loopwatch_leader) == 0',
+    wait: '10m',
+    severity: 'critical',
+    summary: 'No worker is sending notifications.',
+    description: 'Check that a worker with the fleet role runs, is ready and can reach Kafka.',
+  }),
+  alert('NoEvents', {
+    expr: `${perSecond('read_events_total')} == 0`,
+    wait: '15m',
+    summary: 'No audit event is arriving from any cluster.',
+    description: 'Check the log shippers, the name of the audit topic and the connection to Kafka.',
+  }),
+  alert('ExtractLagging', {
+    expr: `sum by (namespace) (loopwatch_lag_records{role="extract"}) / ${perSecond('read_records_total')} > 600`,
+    wait: '15m',
+    summary: 'The unread audit records would take over 10 minutes to read.',
+    description: 'Add workers with the extract role, up to the number of partitions of the audit topic.',
+  }),
+  alert('DetectLagging', {
+    expr: 'sum by (namespace) (loopwatch_lag_records{role="detect"}) > 10000',
+    wait: '15m',
+    summary: 'Over 10,000 blocks of requests are waiting for the detectors.',
+    description: 'Add workers with the detect role, or give them more CPU.',
+  }),
+  alert('ClockHeld', {
+    expr: 'max by (namespace, topic, partition) (loopwatch_partition_held_seconds) > 600',
+    wait: '10m',
+    summary: 'Detection is waiting for partition {{ $labels.partition }} of {{ $labels.topic }}.',
+    description:
+      'Check that the partition has a leader, and that the extract worker that owns it is reading.',
+  }),
+  alert('RejectingRecords', {
+    expr: `${perSecond('rejected_records_total')} / ${perSecond('read_records_total')} > 0.01`,
+    wait: '15m',
+    summary: 'Over 1% of audit records cannot be read.',
+    description: 'The status page gives the reasons. The dead-letter topic has the position of each record.',
+  }),
+  alert('LostHistory', {
+    expr: `${grew('lost_records_total')} or ${grew('recreated_topics_total')}`,
+    summary: 'Records were deleted from Kafka before they were read.',
+    description:
+      'Faults in that time may have been missed. Raise the retention of the topic, or cure the lag.',
+  }),
+  alert('DetectorFailing', {
+    expr: 'sum by (namespace, detector) (increase(loopwatch_detector_errors_total[10m])) > 0',
+    wait: '15m',
+    summary: 'The detector {{ $labels.detector }} keeps throwing.',
+    description: 'The status page has its message. The other detectors still run.',
+  }),
+  alert('DeliveryFailing', {
+    expr: 'max by (namespace, receiver) (loopwatch_receiver_failing) == 1',
+    wait: '10m',
+    severity: 'critical',
+    summary: 'Notifications are not reaching {{ $labels.receiver }}.',
+    description: 'The log gives the reason. Notifications are kept, and sent when the receiver answers.',
+  }),
+  alert('NotificationsRefused', {
+    expr: 'sum by (namespace, receiver) (increase(loopwatch_notifications_refused_total[30m])) > 0',
+    summary: '{{ $labels.receiver }} refused a notification, which will not be sent again.',
+    description: 'The log names the incident and the answer. Look the incident up on the status page.',
+  }),
+];
+
+export const rules = { groups: [{ name: 'loopwatch', rules: alerts }] };

@@ -1,0 +1,208 @@
+# For `promtool test rules`: a firing and a quiet case of each alert.
+rule_files: [../helm/loopwatch/files/rules.yaml]
+tests:
+  - name: Down fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_build_info', values: 1x5 stale }
+    alert_rule_test:
+      - alertname: LoopwatchDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No loopwatch worker is being scraped.
+              description: Check that the pods run and that Prometheus can reach /metrics.
+  - name: Down is quiet when a worker is scraped
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_build_info', values: 1x30 }
+    alert_rule_test: [{ alertname: LoopwatchDown, eval_time: 30m, exp_alerts: [] }]
+
+  - name: NoLeader fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_leader{pod="a"}', values: 0x30 }
+      - { series: 'loopwatch_leader{pod="b"}', values: 0x30 }
+    alert_rule_test:
+      - alertname: LoopwatchNoLeader
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: No worker is sending notifications.
+              description: Check that a worker with the fleet role runs, is ready and can reach Kafka.
+  - name: NoLeader is quiet when the lead changes hands
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_leader{pod="a"}', values: 1x24 0x5 }
+      - { series: 'loopwatch_leader{pod="b"}', values: 0x27 1x2 }
+    alert_rule_test: [{ alertname: LoopwatchNoLeader, eval_time: 30m, exp_alerts: [] }]
+
+  - name: NoEvents fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_read_events_total', values: 500x30 }
+    alert_rule_test:
+      - alertname: LoopwatchNoEvents
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: No audit event is arriving from any cluster.
+              description: Check the log shippers, the name of the audit topic and the connection to Kafka.
+  - name: NoEvents is quiet when one of two workers is idle
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_read_events_total{pod="a"}', values: 0x30 }
+      - { series: 'loopwatch_read_events_total{pod="b"}', values: 0+60x30 }
+    alert_rule_test: [{ alertname: LoopwatchNoEvents, eval_time: 30m, exp_alerts: [] }]
+
+  - name: ExtractLagging fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_lag_records{role="extract"}', values: 50000x30 }
+      - { series: 'loopwatch_read_records_total', values: 100x30 }
+    alert_rule_test:
+      - alertname: LoopwatchExtractLagging
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: The unread audit records would take over 10 minutes to read.
+              description: Add workers with the extract role, up to the number of partitions of the audit topic.
+  - name: ExtractLagging is quiet when a large lag is only seconds of work
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_lag_records{role="extract"}', values: 50000x30 }
+      - { series: 'loopwatch_read_records_total', values: 0+600000x30 }
+    alert_rule_test: [{ alertname: LoopwatchExtractLagging, eval_time: 30m, exp_alerts: [] }]
+
+  - name: DetectLagging fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_lag_records{role="detect"}', values: 9000+500x30 }
+    alert_rule_test:
+      - alertname: LoopwatchDetectLagging
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Over 10,000 blocks of requests are waiting for the detectors.
+              description: Add workers with the detect role, or give them more CPU.
+  - name: DetectLagging is quiet when a backlog drains
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_lag_records{role="detect"}', values: 30000-1000x30 }
+    alert_rule_test: [{ alertname: LoopwatchDetectLagging, eval_time: 30m, exp_alerts: [] }]
+
+  - name: ClockHeld fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_partition_held_seconds{topic="k8s-audit", partition="3"}', values: 0+60x30 }
+    alert_rule_test:
+      - alertname: LoopwatchClockHeld
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, topic: k8s-audit, partition: '3' }
+            exp_annotations:
+              summary: Detection is waiting for partition 3 of k8s-audit.
+              description: Check that the partition has a leader, and that the extract worker that owns it is reading.
+  - name: ClockHeld is quiet when the wait is short
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_partition_held_seconds{topic="k8s-audit", partition="3"}', values: 20x30 }
+    alert_rule_test: [{ alertname: LoopwatchClockHeld, eval_time: 30m, exp_alerts: [] }]
+
+  - name: RejectingRecords fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_rejected_records_total', values: 0+50x30 }
+      - { series: 'loopwatch_read_records_total', values: 0+1000x30 }
+    alert_rule_test:
+      - alertname: LoopwatchRejectingRecords
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Over 1% of audit records cannot be read.
+              description: The status page gives the reasons. The dead-letter topic has the position of each record.
+  - name: RejectingRecords is quiet when rejects are rare
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_rejected_records_total', values: 0+1x30 }
+      - { series: 'loopwatch_read_records_total', values: 0+1000x30 }
+    alert_rule_test: [{ alertname: LoopwatchRejectingRecords, eval_time: 30m, exp_alerts: [] }]
+
+  - name: LostHistory fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_lost_records_total', values: 0x20 900x9 }
+    alert_rule_test:
+      - alertname: LoopwatchLostHistory
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Records were deleted from Kafka before they were read.
+              description: Faults in that time may have been missed. Raise the retention of the topic, or cure the lag.
+  - name: LostHistory is quiet when the loss is old
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_lost_records_total', values: 900x30 }
+      - { series: 'loopwatch_recreated_topics_total', values: 1x30 }
+    alert_rule_test: [{ alertname: LoopwatchLostHistory, eval_time: 30m, exp_alerts: [] }]
+
+  - name: DetectorFailing fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_detector_errors_total{detector="my-plugin"}', values: 0+1x30 }
+    alert_rule_test:
+      - alertname: LoopwatchDetectorFailing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, detector: my-plugin }
+            exp_annotations:
+              summary: The detector my-plugin keeps throwing.
+              description: The status page has its message. The other detectors still run.
+  - name: DetectorFailing is quiet when it threw once
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_detector_errors_total{detector="my-plugin"}', values: 1x24 2x5 }
+    alert_rule_test: [{ alertname: LoopwatchDetectorFailing, eval_time: 30m, exp_alerts: [] }]
+
+  - name: DeliveryFailing fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_receiver_failing{receiver="chat"}', values: 0x10 1x19 }
+    alert_rule_test:
+      - alertname: LoopwatchDeliveryFailing
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: critical, receiver: chat }
+            exp_annotations:
+              summary: Notifications are not reaching chat.
+              description: The log gives the reason. Notifications are kept, and sent when the receiver answers.
+  - name: DeliveryFailing is quiet when the receiver is briefly away
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_receiver_failing{receiver="chat"}', values: 0x25 1x4 }
+    alert_rule_test: [{ alertname: LoopwatchDeliveryFailing, eval_time: 30m, exp_alerts: [] }]
+
+  - name: NotificationsRefused fires
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_notifications_refused_total{receiver="chat"}', values: 0x20 1x9 }
+    alert_rule_test:
+      - alertname: LoopwatchNotificationsRefused
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, receiver: chat }
+            exp_annotations:
+              summary: chat refused a notification, which will not be sent again.
+              description: The log names the incident and the answer. Look the incident up on the status page.
+  - name: NotificationsRefused is quiet when nothing is refused
+    interval: 1m
+    input_series:
+      - { series: 'loopwatch_notifications_refused_total{receiver="chat"}', values: 0x30 }
+    alert_rule_test: [{ alertname: LoopwatchNotificationsRefused, eval_time: 30m, exp_alerts: [] }]
