@@ -1,1 +1,30 @@
-export {};
+import { InputError } from '@loopwatch/audit';
+import { CommanderError } from 'commander';
+import { ExitStatus } from './exit-status';
+import { createProgram } from './program';
+import { warn } from './terminal';
+import { UsageError } from './usage-error';
+
+function crash(error: unknown): never {
+  console.error(error);
+  process.exit(ExitStatus.crashed);
+}
+
+// Commands set the exit status and return. `process.exit` would cut short what a pipe has yet to take.
+function fail(error: unknown): void {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : ExitStatus.usage;
+  } else if (error instanceof UsageError || error instanceof InputError) {
+    warn(error.message);
+    process.exitCode = ExitStatus.usage;
+  } else {
+    crash(error);
+  }
+}
+
+process.on('uncaughtException', crash);
+for (const stream of [process.stdout, process.stderr]) {
+  // A reader that has seen enough, such as `head`, closes the pipe.
+  stream.on('error', (error: NodeJS.ErrnoException) => error.code === 'EPIPE' || crash(error));
+}
+createProgram().parseAsync().catch(fail);

@@ -1,0 +1,110 @@
+import { kafkaSettings } from '@loopwatch/kafka/settings';
+import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
+import type { z } from 'zod';
+import { addressSchema } from '../config/address';
+import { type Config, loadConfig } from '../config/config';
+import type { Settings } from '../config/schema';
+import { ExitStatus } from '../exit-status';
+import { parseInput } from '../logs/input';
+import type { Pipeline } from '../serve/pipeline';
+import type { RoleName } from '../serve/roles';
+import { startTracing } from '../serve/tracing';
+import { serve } from '../serve/worker';
+import { messageOf, UsageError } from '../usage-error';
+
+const DEFAULT_ROLES: readonly RoleName[] = ['extract', 'detect', 'fleet'];
+/** Within the Helm chart's grace period, and above what the gateway and the roles may take. */
+const STOP_WITHIN_MS = 45_000;
+
+export interface RunOptions {
+  readonly brokers?: string[];
+  readonly topic?: string[];
+  readonly prefix?: string;
+  readonly role?: readonly RoleName[];
+  readonly embedded?: boolean;
+  readonly follow?: readonly string[];
+  readonly listen?: string;
+  readonly logLevel: string;
+  readonly config?: string;
+}
+
+function checked<Value>(flag: string, schema: z.ZodType<Value>, value: unknown): Value | undefined {
+  if (value === undefined) return undefined;
+  const { data, error } = schema.safeParse(value);
+  if (error) throw new UsageError(`${flag}: ${error.issues[0]?.message}`);
+  return data;
+}
+
+/** Flags win over the config file. */
+function withFlags({ kafka, http, ...others }: Settings, options: RunOptions): Settings {
+  const { brokers, topics, prefix } = kafkaSettings.shape;
+  return {
+    ...others,
+    http: { ...http, listen: checked('--listen', addressSchema, options.listen) ?? http.listen },
+    kafka: {
+      ...kafka,
+      brokers: checked('--brokers', brokers, options.brokers) ?? kafka.brokers,
+      topics: checked('--topic', topics, options.topic) ?? kafka.topics,
+      topicPattern: options.topic ? undefined : kafka.topicPattern,
+      prefix: checked('--prefix', prefix, options.prefix) ?? kafka.prefix,
+    },
+  };
+}
+
+async function startPipeline(options: RunOptions, config: Config, logger: Logger): Promise<Pipeline> {
+  const { embedded, follow = [], role: roles = DEFAULT_ROLES } = options;
+  if (embedded) {
+    const { startEmbeddedPipeline } = await import('../embedded/embedded-pipeline');
+    return startEmbeddedPipeline(follow.map(parseInput), config, logger);
+  }
+  const { kafka, gateway } = config.settings;
+  if (follow.length > 0) throw new UsageError('--follow needs --embedded');
+  if (kafka.brokers.length === 0)
+    throw new UsageError('run needs --brokers HOST:PORT, or --embedded to do without Kafka');
+  if (roles.includes('gateway') && kafka.clusterName.pinToTopic) {
+    throw new UsageError("kafka.clusterName.pinToTopic would give all of the gateway's clusters one name");
+  }
+  if (gateway.tokenFolder !== undefined && options.role === undefined) {
+    logger.warn('the gateway is configured, but runs only if --role names it');
+  }
+  throw new UsageError('this build has no Kafka roles; use --embedded');
+}
+
+function untilSignalled(logger: Logger): Promise<void> {
+  let isStopping = false;
+  const giveUp = () => {
+    logger.error('stopping took too long; the next owner will replay what was not committed');
+    process.exit(ExitStatus.crashed);
+  };
+  return new Promise((resolve) => {
+    // A repeat is ignored: under `npx`, one Ctrl-C arrives from both the terminal and npm.
+    const stop = (signal: string) => {
+      if (isStopping) return;
+      isStopping = true;
+      logger.info({ signal }, 'stopping');
+      setTimeout(giveUp, STOP_WITHIN_MS).unref();
+      resolve();
+    };
+    process.on('SIGTERM', stop).on('SIGINT', stop);
+  });
+}
+
+export async function run(options: RunOptions): Promise<void> {
+  const logger = pino(
+    {
+      level: options.logLevel,
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    destination({ dest: process.stderr.fd, sync: true }),
+  );
+  const stopped = untilSignalled(logger);
+  const loaded = await loadConfig(options.config);
+  const config = { ...loaded, settings: withFlags(loaded.settings, options) };
+  const stopTracing = await startTracing();
+  await serve(await startPipeline(options, config, logger), config.settings, logger, stopped);
+  await stopTracing().catch((error) =>
+    logger.warn({ error: messageOf(error) }, 'cannot export the last spans'),
+  );
+  logger.info('stopped');
+}

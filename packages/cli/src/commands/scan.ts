@@ -1,0 +1,55 @@
+import type { Severity } from '@loopwatch/core';
+import { type Baseline, failingAnomalies, formatBaseline, parseBaseline } from '@loopwatch/fleet';
+import type { Report, ReportedAnomaly } from '@loopwatch/fleet';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { loadConfig } from '../config/config';
+import { ExitStatus } from '../exit-status';
+import { scanLogs } from '../logs/scan-logs';
+import { asJson, textOptions, warn } from '../terminal';
+import { orUsageError } from '../usage-error';
+
+const RENDERERS = {
+  text: async (report) => (await import('@loopwatch/outputs/text')).renderText(report, textOptions()),
+  json: asJson,
+  junit: async (report, failing) => (await import('@loopwatch/outputs/junit')).renderJunit(report, failing),
+  html: async (report) => (await import('@loopwatch/outputs/html')).renderHtml(report),
+} satisfies Record<string, (report: Report, failing: ReportedAnomaly[]) => string | Promise<string>>;
+
+export interface ScanOptions {
+  readonly format: keyof typeof RENDERERS;
+  readonly failOn?: Severity;
+  readonly baseline?: string;
+  readonly writeBaseline?: string;
+  readonly config?: string;
+}
+
+function readBaseline(path: string): Baseline {
+  return orUsageError(`cannot use ${path}`, () => parseBaseline(readFileSync(path, 'utf8')));
+}
+
+function writeBaseline(path: string, report: Report): Baseline {
+  const text = formatBaseline(report);
+  orUsageError(`cannot write ${path}`, () => writeFileSync(path, text));
+  return parseBaseline(text);
+}
+
+export async function scan(paths: string[], options: ScanOptions): Promise<void> {
+  const config = await loadConfig(options.config);
+  let baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
+  const replaced = options.writeBaseline;
+  // Only a baseline that this release can read is overwritten: not a newer one, nor a log named by mistake.
+  if (replaced !== undefined && statSync(replaced, { throwIfNoEntry: false })?.size) readBaseline(replaced);
+
+  const report = await scanLogs(paths, config);
+  if (replaced !== undefined) baseline = writeBaseline(replaced, report);
+  const failing = failingAnomalies(report, options.failOn ?? 'warning', baseline);
+  process.stdout.write(await RENDERERS[options.format](report, failing));
+
+  if (failing.length > 0 && (options.failOn || baseline)) {
+    process.exitCode = ExitStatus.failed;
+    if (!baseline) return;
+    for (const { severity, detector, cluster, summary } of failing) {
+      warn(`not in the baseline: ${severity} ${detector} in ${cluster}: ${summary}`);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+import { configureDetector, type Decoder, type EngineConfig } from '@loopwatch/core';
+import { builtInDetectors } from '@loopwatch/detectors';
+import { configSchema, type Settings } from './schema';
+
+export interface Config {
+  readonly settings: Settings;
+  readonly engine: EngineConfig;
+  readonly decoders: readonly Decoder[];
+}
+
+export async function loadConfig(path: string | undefined): Promise<Config> {
+  if (path !== undefined) return (await import('./read-config')).readConfig(path);
+  const settings = configSchema.parse({});
+  const detectors = builtInDetectors.map((detector) => configureDetector(detector));
+  return { settings, engine: { settings: settings.engine, detectorsFor: () => detectors }, decoders: [] };
+}

@@ -1,0 +1,57 @@
+import type { ConfiguredDetector, Detector, EngineConfig } from '@loopwatch/core';
+import { builtInDetectors, ruleDetector } from '@loopwatch/detectors';
+import { matchesWildcard } from '@loopwatch/fleet';
+import type { ConfigFile } from './config-file';
+import type { Plugin } from './plugins';
+import type { Settings } from './schema';
+
+type Choice = ConfiguredDetector & { readonly enabled: boolean };
+
+/** Built-ins, then rules, then plugins, which is the order in which they run. */
+function detectorsByName({ rules }: Settings, plugins: readonly Plugin[], file: ConfigFile) {
+  const byName = new Map(builtInDetectors.map((detector) => [detector.name, detector]));
+  const add = (detector: Detector, path: (string | number)[]) => {
+    if (byName.has(detector.name)) {
+      throw file.error({ path, message: `there is already a detector named ${detector.name}` });
+    }
+    byName.set(detector.name, detector);
+  };
+  rules.forEach((rule, index) => add(ruleDetector(rule), ['rules', index, 'name']));
+  plugins.forEach(({ detectors }, index) => detectors.forEach((one) => add(one, ['plugins', index])));
+  return byName;
+}
+
+/** Checks every option now, so that a mistake does not wait for its cluster's first event. */
+export function configureDetectors(
+  settings: Settings,
+  plugins: readonly Plugin[],
+  file: ConfigFile,
+): EngineConfig['detectorsFor'] {
+  const byName = detectorsByName(settings, plugins, file);
+
+  function choose(name: string, parent: (string | number)[], override = {}): Choice {
+    const path = [...parent, 'detectors', name];
+    const detector = byName.get(name);
+    if (detector === undefined) {
+      throw file.error({ path, message: `unknown detector; there are ${[...byName.keys()].join(', ')}` });
+    }
+    const { enabled = true, ...options } = { ...settings.detectors[name], ...override };
+    return { detector, enabled, options: file.parse(detector.options, path, options) };
+  }
+
+  const names = new Set([...byName.keys(), ...Object.keys(settings.detectors)]);
+  const general = [...names].map((name) => choose(name, []));
+  const overrides = settings.overrides.map(({ clusters, detectors }, index) => ({
+    clusters,
+    choices: Object.entries(detectors).map(([name, options]) => choose(name, ['overrides', index], options)),
+  }));
+
+  return (cluster) => {
+    const particular = overrides
+      .filter(({ clusters }) => clusters.some((pattern) => matchesWildcard(pattern, cluster)))
+      .flatMap(({ choices }) => choices);
+    return general
+      .map((choice) => particular.findLast(({ detector }) => detector === choice.detector) ?? choice)
+      .filter(({ enabled }) => enabled);
+  };
+}

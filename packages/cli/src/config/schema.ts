@@ -1,0 +1,80 @@
+import { engineSettings } from '@loopwatch/core';
+import { ruleSchema } from '@loopwatch/detectors';
+import { fleetSchema, mutesSchema } from '@loopwatch/fleet';
+import { kafkaSettings } from '@loopwatch/kafka/settings';
+import { metricsSchema, notificationsSchema } from '@loopwatch/outputs/settings';
+import { z } from 'zod';
+import { addressSchema } from './address';
+
+const path = z.string().min(1);
+
+// Each detector checks its own options, once the plugins are loaded.
+const detectorOptions = z.record(
+  z.string(),
+  z.looseObject({ enabled: z.boolean().optional().describe('`false` turns the detector off.') }),
+);
+
+const override = z.strictObject({
+  clusters: z.array(z.string().min(1)).min(1).describe('Cluster names, where `*` matches any text.'),
+  detectors: detectorOptions.describe('Options that replace those of `detectors` in these clusters.'),
+});
+
+const http = z.strictObject({
+  listen: addressSchema.default('127.0.0.1:9480').describe('Where the page, report, metrics and probes are.'),
+  tokenFile: path
+    .optional()
+    .describe(
+      'A file with a token that `/` and `/api/report` then require, as a bearer token or a password.',
+    ),
+});
+
+const gateway = z.strictObject({
+  listen: addressSchema.default('127.0.0.1:9481').describe('Where API servers post, at the path `/audit`.'),
+  tokenFolder: path
+    .optional()
+    .describe(
+      'A folder with a file for each cluster, named after it, that holds its tokens, one on each line.',
+    ),
+  tls: z
+    .strictObject({
+      certFile: path.describe('The PEM certificate, with its chain.'),
+      keyFile: path.describe('Its PEM key.'),
+    })
+    .optional()
+    .describe('Serves https. An API server sends its token over nothing else.'),
+  maxPendingMiB: z
+    .int()
+    .min(1)
+    .default(64)
+    .describe('Batches that may wait for Kafka at once. Past it, senders are told to retry.'),
+});
+
+export const configSchema = z.strictObject({
+  detectors: detectorOptions
+    .default({})
+    .describe('Options by detector name, for built-ins, rules and plugins.'),
+  overrides: z
+    .array(override)
+    .default([])
+    .describe(
+      'Detector options by cluster. For each detector, the last entry that matches and names it applies.',
+    ),
+  rules: z
+    .array(ruleSchema)
+    .default([])
+    .describe('Detectors that count matching requests against a threshold.'),
+  plugins: z
+    .array(path)
+    .default([])
+    .describe('Modules with detectors or decoders: a file, starting with `./` or `/`, or an npm package.'),
+  mutes: mutesSchema,
+  engine: engineSettings.prefault({}).describe('Time, memory and severity.'),
+  fleet: fleetSchema,
+  notifications: notificationsSchema,
+  metrics: metricsSchema,
+  kafka: kafkaSettings.prefault({}).describe('The brokers and topics of `run`.'),
+  gateway: gateway.prefault({}).describe('The receiver of audit webhooks.'),
+  http: http.prefault({}).describe('The routes of `run`.'),
+});
+
+export type Settings = z.output<typeof configSchema>;

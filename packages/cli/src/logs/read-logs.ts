@@ -1,0 +1,56 @@
+import { explainRejections, type FileRejection, type Input, readPaths } from '@loopwatch/audit';
+import type { Block, Decoder, Discards } from '@loopwatch/core';
+import { sum } from '@loopwatch/fleet';
+import { warn } from '../terminal';
+import { UsageError } from '../usage-error';
+import { startProgressBar } from './progress-bar';
+
+const REJECTIONS_SHOWN = 5;
+const MOST_CLUSTERS = 20_000;
+
+export interface ReadCounts extends Discards {
+  readonly events: number;
+}
+
+/** Gives every block to `add`, says on standard error what was unreadable, and refuses input with no event. */
+export async function readLogs(
+  inputs: readonly Input[],
+  decoders: readonly Decoder[],
+  add: (block: Block) => void,
+): Promise<ReadCounts> {
+  const counts = { events: 0, skipped: 0, rejected: {} as Record<string, number> };
+  const examples: FileRejection[] = [];
+  const clusters = new Set<string>();
+  const bar = await startProgressBar();
+  try {
+    for await (const result of readPaths(inputs, { decoders, onProgress: bar?.update })) {
+      counts.events += result.events;
+      counts.skipped += result.skipped;
+      for (const { reason } of result.rejections)
+        counts.rejected[reason] = (counts.rejected[reason] ?? 0) + 1;
+      examples.push(...result.rejections.slice(0, REJECTIONS_SHOWN - examples.length));
+      for (const block of result.blocks) {
+        if (clusters.add(block.cluster).size > MOST_CLUSTERS) {
+          throw new UsageError(`the events name over ${MOST_CLUSTERS} clusters; name them with CLUSTER=PATH`);
+        }
+        add(block);
+      }
+    }
+  } finally {
+    bar?.stop();
+  }
+
+  const explanation = explainRejections(counts);
+  if (counts.events === 0) {
+    const paths = inputs.map(({ path }) => (path === '-' ? 'standard input' : path)).join(', ');
+    throw new UsageError(`no audit events in ${paths}. ${explanation ?? 'It is empty.'}`);
+  }
+  for (const { file, line, reason } of examples) warn(`${file}:${line}: rejected as ${reason}`);
+  const unshown = sum(Object.values(counts.rejected), (count) => count) - examples.length;
+  if (unshown > 0) warn(`${unshown} more records were rejected`);
+  if (explanation) warn(explanation);
+  for (const { cluster } of inputs) {
+    if (cluster !== undefined && !clusters.has(cluster)) warn(`no audit events for the cluster ${cluster}`);
+  }
+  return counts;
+}

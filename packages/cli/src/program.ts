@@ -1,0 +1,180 @@
+// Every command and flag. A command's own code loads only when it runs, so that `scan` starts quickly.
+import { Command, Option } from 'commander';
+import { basename } from 'node:path';
+import { description, version } from '../../../package.json';
+import type { CompareOptions } from './commands/compare';
+import type { NotifyTestOptions } from './commands/notify-test';
+import type { RunOptions } from './commands/run';
+import type { ScanOptions } from './commands/scan';
+import type { TopOptions } from './commands/top';
+import {
+  configFlag,
+  duration,
+  failOnFlag,
+  formatFlag,
+  label,
+  list,
+  listOf,
+  time,
+  wholeNumber,
+} from './flags';
+import { ROLES } from './serve/roles';
+import { FIELD_NAMES, FILTER_FIELDS } from './top/fields';
+import { ORDERS } from './top/tally';
+
+const PATHS = ['<[cluster=]path...>', 'a file, a folder, or - for standard input'] as const;
+
+function withExamples(command: Command, ...examples: string[]): Command {
+  const program = (command.parent ?? command).name();
+  const lines = examples.map((example) => `  ${example.replace('loopwatch', program)}`);
+  return command.addHelpText('after', ['\nExamples:', ...lines].join('\n'));
+}
+
+function addScan(program: Command): void {
+  const scan = program
+    .command('scan')
+    .description('find anomalies in audit logs')
+    .argument(...PATHS)
+    .addOption(formatFlag('text', 'json', 'junit', 'html'))
+    .addOption(failOnFlag('an anomaly'))
+    .option(
+      '--baseline <file>',
+      'fail only on findings that are not in this file (implies --fail-on warning)',
+    )
+    .addOption(new Option('--write-baseline <file>', "accept this log's findings").conflicts('baseline'))
+    .addOption(configFlag())
+    .action(async (paths: string[], options: ScanOptions) =>
+      (await import('./commands/scan')).scan(paths, options),
+    );
+  withExamples(
+    scan,
+    'loopwatch scan audit.log',
+    'loopwatch scan eu=logs/eu us=logs/us --format html > report.html',
+    'oc adm node-logs --role=master --path=kube-apiserver/audit.log | loopwatch scan -',
+    'loopwatch scan audit.log --baseline baseline.json --format junit > loopwatch.xml',
+  );
+}
+
+function addTop(program: Command): void {
+  const top = program
+    .command('top')
+    .description('count requests by any fields')
+    .argument(...PATHS)
+    .option(
+      '--by <fields>',
+      `group by these (default: user,verb,resource,name): ${FIELD_NAMES.join(', ')}`,
+      listOf(FIELD_NAMES),
+    )
+    .addOption(new Option('--sort <order>', 'what comes first').choices(ORDERS).default('requests'))
+    .option('--limit <rows>', 'rows to show, or 0 for all (default: 20 as text, otherwise all)', wholeNumber)
+    .addOption(formatFlag('text', 'json', 'csv'))
+    .addOption(configFlag())
+    .optionsGroup('Filters (in a list of patterns, * matches any text and a leading - excludes):');
+  for (const field of FILTER_FIELDS)
+    top.option(`--${field} <patterns>`, `by ${field.replace('-', ' ')}`, list);
+  top
+    .option('--after <time>', 'received at or after this time', time)
+    .option('--before <time>', 'received before this time', time)
+    .option('--min-duration <duration>', 'took at least this long', duration)
+    .option('--max-duration <duration>', 'took at most this long', duration)
+    .option('--failed-only', 'answered with 400 or above')
+    .option('--pod-security-violations', "violated Pod Security's audit level")
+    .action(async (paths: string[], options: TopOptions) =>
+      (await import('./commands/top')).top(paths, options),
+    );
+  withExamples(
+    top,
+    'loopwatch top audit.log --verb update,patch --resource=-leases',
+    "loopwatch top audit.log --by user,code --code 4xx,5xx --user 'system:serviceaccount:*'",
+    'loopwatch top audit.log --by agent,resource --verb list --sort p99',
+    'loopwatch top audit.log --by minute --sort group --format csv',
+  );
+}
+
+function addCompare(program: Command): void {
+  const compare = program
+    .command('compare')
+    .description('say which anomalies are fixed, persist or are new')
+    .argument('<before>', 'the earlier log: a file, a folder or -')
+    .argument('<after>', 'the later log')
+    .addOption(formatFlag('text', 'json'))
+    .addOption(failOnFlag('a new or persisting anomaly'))
+    .addOption(configFlag())
+    .action(async (before: string, after: string, options: CompareOptions) =>
+      (await import('./commands/compare')).compare(before, after, options),
+    );
+  withExamples(compare, 'loopwatch compare before.log after.log --fail-on warning');
+}
+
+function addRun(program: Command): void {
+  const run = program
+    .command('run')
+    .description('watch live audit events, and serve the page, report and metrics')
+    .option('--brokers <host:port,...>', 'the Kafka brokers', list)
+    .option('--topic <name,...>', 'the topics that hold audit events (default: k8s-audit)', list)
+    .option('--prefix <prefix>', "names the consumer groups and loopwatch's own topics (default: loopwatch)")
+    .option('--role <role,...>', `any of ${ROLES.join(', ')} (default: all but gateway)`, listOf(ROLES))
+    .addOption(
+      new Option('--embedded', 'run in one process, with no Kafka').conflicts([
+        'brokers',
+        'topic',
+        'prefix',
+        'role',
+      ]),
+    )
+    .option('--follow <[cluster=]file...>', 'with --embedded, read these logs as they grow and rotate')
+    .option('--listen <host:port>', 'where to serve (default: 127.0.0.1:9480)')
+    .addOption(
+      new Option('--log-level <level>', 'the least that is logged')
+        .choices(['debug', 'info', 'warn', 'error'])
+        .default('info'),
+    )
+    .addOption(configFlag())
+    .action(async (options: RunOptions) => (await import('./commands/run')).run(options));
+  withExamples(
+    run,
+    'loopwatch run --brokers 127.0.0.1:9092 --topic k8s-audit',
+    'loopwatch run --embedded --follow prod=/var/log/kubernetes/audit.log',
+    'loopwatch run --role gateway --config loopwatch.yaml',
+  );
+}
+
+function addNotifyTest(program: Command): void {
+  const notifyTest = program
+    .command('notify-test')
+    .description('send a test notification to the receivers in the config file')
+    .addOption(configFlag().makeOptionMandatory())
+    .addOption(
+      new Option('--severity <severity>', 'of the made-up incident')
+        .choices(['warning', 'critical'])
+        .default('warning'),
+    )
+    .option('--detector <name>', 'of the made-up incident', 'test')
+    .option('--label <name=value>', 'of its cluster; may be repeated', label)
+    .option('--receiver <name>', 'send to this receiver alone, whatever the routes say')
+    .action(async (options: NotifyTestOptions) =>
+      (await import('./commands/notify-test')).notifyTest(options),
+    );
+  withExamples(
+    notifyTest,
+    'loopwatch notify-test --config loopwatch.yaml --severity critical --label region=eu',
+  );
+}
+
+export function createProgram(executable = process.argv[1] ?? ''): Command {
+  const program = new Command(
+    basename(executable) === 'kubectl-loopwatch' ? 'kubectl loopwatch' : 'loopwatch',
+  )
+    .description(description)
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError('Add --help for usage.');
+  for (const add of [addScan, addTop, addCompare, addRun, addNotifyTest]) add(program);
+  return withExamples(
+    program,
+    'loopwatch scan audit.log',
+    'loopwatch top audit.log --by user,verb',
+    'loopwatch compare before.log after.log',
+    'loopwatch run --brokers 127.0.0.1:9092',
+  );
+}

@@ -1,0 +1,29 @@
+import type { StrippedBatch } from '@loopwatch/audit';
+import type { Discards } from '@loopwatch/core';
+import type { FleetMember, IncidentLedger, Notice } from '@loopwatch/fleet';
+import type { MetricsSnapshot } from '@loopwatch/outputs/metrics';
+
+/** What the fleet role reads. */
+export interface FleetSource {
+  /** The same object until something changes. */
+  snapshot(): { members: readonly FleetMember[]; discards: Discards; notices: readonly Notice[] };
+  readonly ledger: IncidentLedger;
+  isReady(): boolean;
+  isLeader(): boolean;
+}
+
+/** Where the gateway puts a batch. It resolves once the batch is safe. */
+export type BatchSink = (cluster: string, batch: StrippedBatch) => Promise<void>;
+
+/** The way from audit events to anomalies in this process: some roles on Kafka, or all of it embedded. */
+export interface Pipeline {
+  readonly fleetSource: FleetSource | undefined;
+  readonly batchSink: BatchSink | undefined;
+  /** The names of the parts that have died, and of those that cannot work yet. */
+  dead(): string[];
+  unready(): string[];
+  stats(): Pick<MetricsSnapshot, 'extract' | 'detect' | 'fleet'> & {
+    readonly gateway?: { readonly records: number; readonly bytesWritten: number } | undefined;
+  };
+  stop(): Promise<void>;
+}

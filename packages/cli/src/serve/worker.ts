@@ -1,0 +1,73 @@
+import { createMetrics } from '@loopwatch/outputs/metrics';
+import { checkReceiver } from '@loopwatch/outputs/notifier';
+import { readFileSync } from 'node:fs';
+import type { Logger } from 'pino';
+import { version } from '../../../../package.json';
+import type { Settings } from '../config/schema';
+import { Gateway } from '../gateway/gateway';
+import { orUsageError, UsageError } from '../usage-error';
+import { FleetRole } from './fleet-role';
+import { listen } from './listen';
+import type { Pipeline } from './pipeline';
+import { createRoutes } from './routes';
+
+function readToken({ tokenFile }: Settings['http']): string | undefined {
+  if (tokenFile === undefined) return undefined;
+  const token = orUsageError('cannot read http.tokenFile', () => readFileSync(tokenFile, 'utf8').trim());
+  if (token === '') throw new UsageError(`http.tokenFile is empty: ${tokenFile}`);
+  return token;
+}
+
+/** Serves a pipeline until `stopped` resolves, and then stops it, also if the start fails. */
+export async function serve(
+  pipeline: Pipeline,
+  settings: Settings,
+  logger: Logger,
+  stopped: Promise<unknown>,
+): Promise<void> {
+  const { fleetSource, batchSink } = pipeline;
+  let fleet: FleetRole | undefined;
+  let gateway: Gateway | undefined;
+  let routes: ReturnType<typeof createRoutes> | undefined;
+  let isStopping = false;
+  try {
+    for (const [name, receiver] of Object.entries(fleetSource ? settings.notifications.receivers : {})) {
+      const problem = await checkReceiver(receiver);
+      if (problem) throw new UsageError(`notifications.receivers.${name}: ${problem}`);
+    }
+    fleet = fleetSource && new FleetRole(fleetSource, settings, logger.child({ role: 'fleet' }));
+    gateway = batchSink && new Gateway(settings.gateway, batchSink, logger.child({ role: 'gateway' }));
+
+    const metrics = createMetrics(settings.metrics, version);
+    const measure = () => {
+      const stats = pipeline.stats();
+      return metrics.render({
+        ...stats,
+        gateway: gateway && { ...stats.gateway, ...gateway.stats },
+        notifications: fleet?.notifier.stats(),
+        report: fleet?.leadersReport(),
+      });
+    };
+    routes = createRoutes(
+      {
+        dead: () => (isStopping ? [] : pipeline.dead()),
+        unready: () => (isStopping ? ['stopping'] : pipeline.unready()),
+        metrics: async () => ({ contentType: metrics.contentType, text: await measure() }),
+        report: fleet?.report.bind(fleet),
+        token: fleet && readToken(settings.http),
+      },
+      logger,
+    );
+
+    const gatewayUrl = await gateway?.listen();
+    logger.info({ version, url: await listen(routes, settings.http.listen), gatewayUrl }, 'listening');
+    await stopped;
+  } finally {
+    isStopping = true;
+    fleet?.stop();
+    // The batches that the gateway has taken still need the pipeline.
+    await gateway?.stop();
+    await pipeline.stop();
+    await routes?.close();
+  }
+}
