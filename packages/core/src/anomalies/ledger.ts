@@ -62,9 +62,9 @@ export class Ledger {
     const lastSeen = finding.series.reduce((latest, series) => Math.max(latest, series.lastSeen), -Infinity);
     if (record?.resolvedAt != null && lastSeen <= record.lastSeen) return;
 
-    const explanation = this.moreSpecificThan(detector, finding);
+    const explanation = this.moreSpecificThan(finding, record);
     if (explanation) {
-      addSorted(explanation.alsoSeenAs, detector.name);
+      if (explanation.detector !== detector.name) addSorted(explanation.alsoSeenAs, detector.name);
       if (record?.resolvedAt === null) this.recordsByKey.delete(key);
       return;
     }
@@ -96,10 +96,10 @@ export class Ledger {
     return retired;
   }
 
-  private moreSpecificThan({ yieldsTo }: Detector, { series }: Finding): AnomalyRecord | undefined {
+  private moreSpecificThan({ yieldsTo, series }: Finding, own?: AnomalyRecord): AnomalyRecord | undefined {
     if (yieldsTo === undefined) return undefined;
     for (const record of this.recordsByKey.values()) {
-      if (!isLoud(record) || !yieldsTo.includes(record.detector)) continue;
+      if (record === own || !isLoud(record) || !yieldsTo.includes(record.detector)) continue;
       let allowedMisses = series.length * (1 - SAME_CAUSE_SHARE);
       if (series.every((one) => claimsSeries(record.claims, one) || --allowedMisses >= 0)) return record;
     }

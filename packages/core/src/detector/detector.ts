@@ -24,6 +24,8 @@ export interface Finding {
   readonly lasting?: boolean;
   /** Overrides the number of distinct objects in `series`. */
   readonly objects?: number;
+  /** More specific detectors. If one has an open warning about the same traffic, this finding joins it. */
+  readonly yieldsTo?: readonly string[];
   /** Other traffic that this fault causes, so that no other detector blames it. */
   readonly sideEffects?: readonly Series[];
   /** The client whose load does this harm. Its open warnings become critical. */
@@ -41,8 +43,6 @@ export interface Detector<Options = unknown, Memory = unknown> {
   readonly name: string;
   /** A strict object schema in which every option has a default. */
   readonly options: z.ZodType<Options>;
-  /** More specific detectors. A finding about traffic that one of them explains is dropped. */
-  readonly yieldsTo?: readonly string[];
   /** Makes the JSON value that the detector keeps per cluster, past the horizon. Keep it small. */
   readonly memory?: () => Memory;
   /** Runs once for each minute of each cluster. It must depend on its arguments alone. */

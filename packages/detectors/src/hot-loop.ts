@@ -1,0 +1,172 @@
+import {
+  type Activity,
+  type Client,
+  defineDetector,
+  type Finding,
+  MINUTE,
+  SECOND,
+  type Series,
+  Trait,
+  type View,
+  z,
+} from '@loopwatch/core/plugin-api';
+import { changedClients, has, isEvents, isRewrite, tookEffect } from './shapes/calls';
+import { isCommandLineTool, who } from './shapes/clients';
+import { greatest, least, median, sum } from './shapes/lists';
+import { followsRealWork } from './shapes/real-work';
+import { isHeartbeat, pauseFor, type Rewrites, rewritesOf } from './shapes/rewrites';
+import { perMinute, sustainedLevel } from './shapes/rhythm';
+import { duration, targetOf } from './shapes/words';
+import { repeatedBodyShare } from './shapes/writes';
+
+const options = z.strictObject({
+  minRounds: z.int().min(4).max(32).default(4).describe('How often an object must be rewritten.'),
+  minMinutes: z.int().min(1).max(30).default(5).describe('How long the rewriting must last.'),
+  fastSeconds: z
+    .number()
+    .positive()
+    .default(9.5)
+    .describe('Rewriting one object faster than this needs no proof.'),
+  manyObjects: z.int().min(2).default(8).describe('Steady updates of this many objects need no proof.'),
+});
+type Options = z.output<typeof options>;
+
+/** Pipelines rerun unchanged manifests, so a tool must do it twice as often. So must a loop with no sign against it. */
+const BENEFIT_OF_DOUBT = 2;
+/** Below this, logged bodies differ from write to write: the writes carry news. */
+const SAME_BODY_SHARE = 0.5;
+const YIELDS_TO = ['write-fight', 'churn'];
+
+/** `steady` is a warning only in the company of many like it. */
+type Sign = 'no-op' | 'fast' | 'drift' | 'steady';
+type Loop = Rewrites & { readonly sign: Sign };
+
+const rewritesObjects = (activity: Activity) => isRewrite(activity) && !isEvents(activity);
+
+function isFast({ series, since }: Rewrites, view: View, { fastSeconds, minMinutes }: Options): boolean {
+  const writesPerMinute = MINUTE / (fastSeconds * SECOND);
+  const totals = perMinute(series, view.now, minMinutes);
+  const minutes = Math.min(minMinutes, (view.now - since) / MINUTE);
+  return (
+    sum(totals, (writes) => writes) > writesPerMinute * minutes &&
+    sustainedLevel(totals) >= writesPerMinute / 2
+  );
+}
+
+/** A GitOps tool applies only when its dry run shows a difference. One that always does never converges. */
+function alwaysFindsDrift({ activity, object, writes }: Rewrites): boolean {
+  const dryRuns = object.writes
+    .filter((series) => series.activity === activity && has(series, Trait.dryRun))
+    .flatMap((series) => series.recentTimes());
+  const followsDryRun = (time: number) => dryRuns.some((dryRun) => dryRun <= time && time - dryRun < MINUTE);
+  return writes.every(({ time }) => followsDryRun(time));
+}
+
+function signOf(rewrites: Rewrites, view: View, options: Options): Sign | undefined {
+  const { activity, object, series, since, lastSeen, period, rounds, effect, writes } = rewrites;
+  const isTool = isCommandLineTool(activity.client);
+  if (rounds < options.minRounds * (isTool ? BENEFIT_OF_DOUBT : 1)) return undefined;
+  if (lastSeen - since < (options.minMinutes - 1) * MINUTE || view.now - lastSeen > pauseFor(period))
+    return undefined;
+  if (effect !== 'nothing' && isHeartbeat(rewrites)) return undefined;
+
+  const fast = isFast(rewrites, view, options);
+  const isRecurringNoOp = effect === 'nothing' && series.some((one) => one.activeMinutesSince(since) >= 3);
+  const carriesNews = effect !== 'nothing' && (repeatedBodyShare(writes) ?? 1) < SAME_BODY_SHARE;
+  if (!fast && !isRecurringNoOp && (!rewrites.isSteady || rewrites.isShared || carriesNews)) return undefined;
+  if (isRecurringNoOp && rewrites.isSteady) return 'no-op';
+
+  const from = Math.max(since, view.now - Math.max(options.minMinutes * MINUTE, options.minRounds * period));
+  const recentWrites = sum(series, (one) => one.countSince(from));
+  if (followsRealWork(view, activity, object, from, recentWrites)) return undefined;
+  if (isRecurringNoOp) return 'no-op';
+  if (fast) return 'fast';
+  return !isTool && alwaysFindsDrift(rewrites) ? 'drift' : 'steady';
+}
+
+/** A custom resource may keep its status in the main object, so a version that moves on can be a report. */
+function isBlindUpdate({ activity, sign, effect }: Loop): boolean {
+  const isBuiltInKind = !activity.group.includes('.') || activity.group.endsWith('.k8s.io');
+  const replacesObject = activity.verb === 'update' && activity.subresource === '';
+  return sign === 'steady' && replacesObject && (isBuiltInKind || effect === 'unknown');
+}
+
+function describe(client: Client, loops: readonly Loop[], severity: 'info' | 'warning'): Finding {
+  const series = loops.flatMap((loop) => loop.series);
+  const period = median(loops.map((loop) => loop.period));
+  const mostly = (test: (loop: Loop) => boolean) => loops.filter(test).length * 2 >= loops.length;
+  const isProved = mostly((loop) => loop.effect === 'nothing');
+  const [finding, remedy] = isProved
+    ? WORDS.proved
+    : mostly((loop) => loop.sign === 'drift')
+      ? WORDS.drift
+      : mostly((loop) => loop.effect === 'timestamps')
+        ? WORDS.timestamps
+        : WORDS[severity];
+  return {
+    key: `${severity} ${client.id}`,
+    severity,
+    series,
+    since: least(loops, (loop) => loop.since),
+    period,
+    longestGap: greatest(loops, (loop) => loop.longestGap),
+    yieldsTo: YIELDS_TO,
+    summary: `${who(client)} rewrites ${targetOf(series)} every ${duration(period)}, ${finding}.`,
+    remedy,
+    evidence: {
+      noOp: isProved ? 'proved' : 'inferred',
+      provedNoOpWrites: sum(loops, (loop) => loop.provedNoOps),
+      writesExamined: sum(loops, (loop) => loop.writes.length),
+    },
+  };
+}
+
+const WORDS = {
+  proved: [
+    'and is proved to change nothing',
+    'Make the controller compare before it writes, ignoring the fields that the server defaults, and skip the write when nothing differs. If it is not yours, look for a newer version.',
+  ],
+  timestamps: [
+    'and only times change in what it sends',
+    'Stop writing a fresh time on each reconcile: set it only when something else changes, and do not let the write trigger the next reconcile.',
+  ],
+  drift: [
+    'finding drift each time; that it is idle is inferred',
+    'Compare the manifest with the live object. Look for a field that the server or a webhook rewrites, or for two sources that define the same object.',
+  ],
+  warning: [
+    'and that this is idle is inferred from the pattern',
+    'Watch one of the objects to see what changes, if anything. Then make the controller skip writes that change nothing, and ignore its own writes.',
+  ],
+  info: [
+    'which may be idle, but that is only inferred',
+    'Nothing, if it reports status on a timer. To be sure, log these writes at RequestResponse level for a while.',
+  ],
+} as const;
+
+export const hotLoop = defineDetector({
+  name: 'hot-loop',
+  options,
+  *detect(view, options) {
+    const judged = new Map<Series, Loop | undefined>();
+    const loopOf = (series: Series): Loop | undefined => {
+      if (series.object === null || !series.hasAtLeast(2) || !tookEffect(series)) return undefined;
+      if (judged.has(series)) return judged.get(series);
+      const rewrites = rewritesOf(series.activity, series.object);
+      const sign = rewrites && signOf(rewrites, view, options);
+      const loop = sign && { ...rewrites, sign };
+      for (const one of [series, ...(rewrites?.series ?? [])]) judged.set(one, loop);
+      return loop;
+    };
+
+    for (const client of changedClients(view, rewritesObjects, (series) => loopOf(series) !== undefined)) {
+      const series = client.activities.filter(rewritesObjects).flatMap((activity) => activity.series);
+      const loops = [...new Set(series.map(loopOf))].filter((loop) => loop !== undefined);
+      const isWide = loops.filter(isBlindUpdate).length >= options.manyObjects;
+      const warnings = loops.filter((loop) => loop.sign !== 'steady' || (isWide && isBlindUpdate(loop)));
+      const unproved = loops.filter((loop) => loop.rounds >= options.minRounds * BENEFIT_OF_DOUBT);
+      if (warnings.length > 0) yield describe(client, warnings, 'warning');
+      else if (unproved.length > 0) yield describe(client, unproved, 'info');
+    }
+  },
+});

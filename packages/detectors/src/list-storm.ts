@@ -1,0 +1,202 @@
+import {
+  type Activity,
+  type Client,
+  defineDetector,
+  type Finding,
+  MINUTE,
+  SECOND,
+  type Series,
+  Trait,
+  type View,
+  z,
+} from '@loopwatch/core/plugin-api';
+import { has, isLockKind, isReview } from './shapes/calls';
+import { countCallers, isBuiltIn, who } from './shapes/clients';
+import { greatest, median, sum } from './shapes/lists';
+import { latestRun, mergedTimes, perMinute, rhythmOf, sustainedLevel } from './shapes/rhythm';
+import { duration, resourcesOf, roughly, targetOf } from './shapes/words';
+
+const options = z.strictObject({
+  minMinutes: z.int().min(1).max(30).default(5).describe('How long the reading must last.'),
+  costPerMinute: z
+    .number()
+    .positive()
+    .default(2.5)
+    .describe('The limit for one resource, where a quick, unfiltered, cluster-wide list costs 1.'),
+  objectReadsPerMinute: z
+    .number()
+    .positive()
+    .default(55)
+    .describe('The limit for one pod reading one object.'),
+  clientReadsPerMinute: z
+    .number()
+    .positive()
+    .default(300)
+    .describe('The limit for one pod reading object by object.'),
+});
+type Options = z.output<typeof options>;
+
+const NAMESPACE_WEIGHT = 0.2;
+/** The server still reads every object to filter it. */
+const SELECTOR_WEIGHT = 0.5;
+const CACHE_WEIGHT = 0.5;
+const LIMIT_WEIGHT = 0.8;
+const LEAST_WEIGHT = 0.1;
+/** One object, or one node's: the server has an index for it. */
+const PINNED_WEIGHT = 0.02;
+/** A list that takes longer costs more in proportion. The log has no response size, so time stands in. */
+const QUICK_LIST = 0.5 * SECOND;
+/** Scanners list everything once a minute by design. */
+const SCANNER_LISTS_PER_MINUTE = 1.5;
+/** Even at that pace, lists that keep the server busy for this much of each minute are a storm. */
+const BUSY_PER_MINUTE = 30 * SECOND;
+/** The control plane lists on behalf of others, as when it empties a namespace. */
+const BUILT_IN_ALLOWANCE = 10;
+const PAUSE = 3 * MINUTE;
+/** Each of these makes a client read again: a refused or broken watch, or a reconcile that never settles. */
+const YIELDS_TO = ['write-fight', 'churn', 'hot-loop', 'rbac-denial', 'error-loop', 'watch-storm'];
+
+const isServed = ({ outcome }: Series) => outcome !== 'denied' && outcome !== 'client-error';
+
+/** The first page stands for the whole list. */
+function startsList(series: Series): boolean {
+  const isList =
+    series.key.verb === 'list' ? !has(series, Trait.continued) : has(series, Trait.initialEvents);
+  return isList && isServed(series);
+}
+
+function listTime(series: Series): number {
+  return series.key.verb === 'list' ? median(series.recent().map((request) => request.duration)) : 0;
+}
+
+function costOf(series: Series): number {
+  const slowness = Math.max(1, listTime(series) / QUICK_LIST);
+  // An informer lists once as it starts. A rollout of many is a storm only if those lists are slow.
+  const isInformerStart = has(series, Trait.cached | Trait.initialEvents) && !series.hasAtLeast(3);
+  if (isInformerStart && slowness < 2) return 0;
+  if (has(series, Trait.pinned)) return PINNED_WEIGHT * slowness;
+  let weight = series.key.namespace === '' ? 1 : NAMESPACE_WEIGHT;
+  if (has(series, Trait.labelSelector | Trait.fieldSelector)) weight *= SELECTOR_WEIGHT;
+  if (has(series, Trait.cached)) weight *= CACHE_WEIGHT;
+  else if (has(series, Trait.paged)) weight *= LIMIT_WEIGHT;
+  return Math.max(weight, LEAST_WEIGHT) * slowness;
+}
+
+function stormingLists(activity: Activity, { now }: View, { minMinutes, costPerMinute }: Options): Series[] {
+  const from = now - minMinutes * MINUTE;
+  if (activity.activeMinutesSince(from) < minMinutes * 0.8) return [];
+  const lists = activity.series.filter((series) => series.lastSeen >= from && startsList(series));
+  const level = (weightOf?: (series: Series) => number) =>
+    sustainedLevel(perMinute(lists, now, minMinutes, weightOf));
+  if (level() < SCANNER_LISTS_PER_MINUTE) return level(listTime) >= BUSY_PER_MINUTE ? lists : [];
+  return level(costOf) >= costPerMinute * (isBuiltIn(activity.client) ? BUILT_IN_ALLOWANCE : 1) ? lists : [];
+}
+
+/** Asking over and over what one may do oneself is polling. Reviews of others' requests follow their traffic. */
+function readsOneByOne(activity: Activity): boolean {
+  if (activity.verb === 'get')
+    return activity.resource !== '' && !/^(log|proxy|exec)$/.test(activity.subresource);
+  return activity.verb === 'create' && isReview(activity) && activity.resource.startsWith('self');
+}
+
+function loopingReads(client: Client, { now }: View, options: Options): Series[] {
+  const { minMinutes, objectReadsPerMinute, clientReadsPerMinute } = options;
+  const from = now - minMinutes * MINUTE;
+  const level = (series: readonly Series[]) => sustainedLevel(perMinute(series, now, minMinutes));
+  const reads = client.activities
+    .filter(readsOneByOne)
+    .flatMap((activity) => activity.series)
+    .filter((series) => series.lastSeen >= from && isServed(series));
+  const served = reads.filter(({ outcome }) => outcome === 'success');
+  const allowance = isBuiltIn(client) ? BUILT_IN_ALLOWANCE : 1;
+  if (served.length > 0 && level(served) >= clientReadsPerMinute * allowance * countCallers(served))
+    return reads;
+  // A standby replica may read its lock every second.
+  const limitFor = ({ activity }: Series) => objectReadsPerMinute * (isLockKind(activity) ? 2 : 1);
+  return served.filter(
+    (series) => series.hasAtLeast(32) && series.key.name !== '*' && level([series]) >= limitFor(series),
+  );
+}
+
+function describe(
+  client: Client,
+  lists: readonly Series[],
+  reads: readonly Series[],
+  view: View,
+  options: Options,
+): Finding {
+  const series = [...lists, ...reads];
+  const main = lists.length > 0 ? lists : reads;
+  const { since } = latestRun(series, PAUSE);
+  const rate = median(perMinute(main, view.now, options.minMinutes));
+  const callers = countCallers(main);
+  const rhythms = main.map((one) => rhythmOf(mergedTimes([one], since))).filter(({ rounds }) => rounds > 1);
+  const pace = `${roughly(rate)} times a minute${callers > 1 ? ` from ${callers} callers` : ''}`;
+  const common = {
+    key: client.id,
+    series,
+    since,
+    period: rhythms.length > 0 ? median(rhythms.map(({ period }) => period)) : MINUTE / rate,
+    longestGap: MINUTE,
+    yieldsTo: YIELDS_TO,
+  };
+  if (lists.length === 0) {
+    return {
+      ...common,
+      kind: 'reads',
+      summary: `${who(client)} reads ${targetOf(reads)} ${pace}.`,
+      remedy:
+        'The client reads from the API server on each pass. Have it use a watch-backed cache, and look for a reconcile that requeues itself at once.',
+      evidence: { readsPerMinute: roughly(rate), callers },
+    };
+  }
+  const isClusterWide = lists.some(({ key }) => key.namespace === '');
+  const some = (trait: number) => lists.some((one) => has(one, trait));
+  const slowest = greatest(lists, listTime);
+  return {
+    ...common,
+    kind: 'lists',
+    summary: `${who(client)} lists ${isClusterWide ? `${resourcesOf(lists)} across the cluster` : targetOf(lists)} ${pace}${slowest >= SECOND ? `, taking up to ${duration(slowest)}` : ''}.`,
+    remedy:
+      callers > 1
+        ? "Have each pod list and watch only what it needs, such as its own node's objects with a `spec.nodeName` field selector, or let one central instance do it."
+        : 'List once and then watch, as an informer does. Until then poll less often, add a selector, and pass `resourceVersion=0` so that the cache answers.',
+    evidence: {
+      listsPerMinute: roughly(rate),
+      costPerMinute: roughly(
+        sum(perMinute(lists, view.now, options.minMinutes, costOf), (cost) => cost) / options.minMinutes,
+      ),
+      callers,
+      scope: isClusterWide ? 'cluster' : 'namespace',
+      selector: some(Trait.labelSelector | Trait.fieldSelector),
+      limit: some(Trait.paged),
+      fromCache: some(Trait.cached),
+      listMilliseconds: slowest,
+    },
+  };
+}
+
+const mayList = ({ verb }: Activity) => verb === 'list' || verb === 'watch';
+
+export const listStorm = defineDetector({
+  name: 'list-storm',
+  options,
+  *detect(view, options) {
+    const from = view.now - options.minMinutes * MINUTE;
+    const fewestReads =
+      Math.min(options.objectReadsPerMinute, options.clientReadsPerMinute) * options.minMinutes * 0.8;
+    const listing = new Set<Client>();
+    const reading = new Set<Client>();
+    for (const activity of view.changed) {
+      if (mayList(activity) && activity.changed.some(startsList)) listing.add(activity.client);
+      else if (readsOneByOne(activity) && activity.client.countSince(from) >= fewestReads)
+        reading.add(activity.client);
+    }
+    for (const client of new Set([...listing, ...reading])) {
+      const activities = listing.has(client) ? client.activities.filter(mayList) : [];
+      const lists = activities.flatMap((activity) => stormingLists(activity, view, options));
+      const reads = reading.has(client) ? loopingReads(client, view, options) : [];
+      if (lists.length + reads.length > 0) yield describe(client, lists, reads, view, options);
+    }
+  },
+});

@@ -1,0 +1,128 @@
+import {
+  type Client,
+  defineDetector,
+  HOUR,
+  MINUTE,
+  type Series,
+  type View,
+  z,
+} from '@loopwatch/core/plugin-api';
+import { isBuiltIn, isCommandLineTool, who } from './shapes/clients';
+import { distinct, greatest, groupBy, median, sum } from './shapes/lists';
+import { perMinute, sustainedLevel } from './shapes/rhythm';
+import { listed, resourcesOf, roughly } from './shapes/words';
+
+const options = z.strictObject({
+  factor: z
+    .number()
+    .min(1.5)
+    .default(5)
+    .describe("How many times its own earlier peak a client's rate must be."),
+  minPerMinute: z.number().positive().default(120).describe('The least rate worth reporting.'),
+  minMinutes: z.int().min(2).max(30).default(10).describe('How long the new rate must last.'),
+  historyMinutes: z
+    .int()
+    .min(5)
+    .default(20)
+    .describe('How long the client must have been seen before the step.'),
+});
+type Options = z.output<typeof options>;
+
+/** A step is remembered past the horizon, until it is this old and has become the client's normal. */
+const NEW_NORMAL = 24 * HOUR;
+/** A rollout takes a few minutes to go from the old rate to the new. */
+const RAMP_MINUTES = 3;
+/** A call is part of the step if it makes this share of the new rate. */
+const NOTABLE_SHARE = 0.1;
+
+interface Step {
+  at: number;
+  before: number;
+  agentsBefore: string[];
+}
+
+const seriesOf = (client: Client) => client.activities.flatMap((activity) => activity.series);
+
+function findStep(client: Client, rate: number, view: View, options: Options): Step | undefined {
+  const known = Math.ceil((view.now - client.runStart(Infinity)) / MINUTE);
+  const history = perMinute([client], view.now, known);
+  const lastLow = history.slice(0, -options.minMinutes).findLastIndex((requests) => requests < rate / 2);
+  const earlier = history.slice(0, Math.max(0, lastLow + 1 - RAMP_MINUTES));
+  if (earlier.length + RAMP_MINUTES < options.historyMinutes) return undefined;
+
+  // Its busiest earlier stretch, so that a client with regular busy spells is measured against those.
+  const stretch = Math.min(options.minMinutes, earlier.length);
+  const stretches = earlier.slice(stretch - 1).map((_, start) => earlier.slice(start, start + stretch));
+  const before = greatest(stretches, (minutes) => sum(minutes, (requests) => requests) / stretch);
+  const at = view.now - (known - lastLow - 1) * MINUTE;
+  const old = seriesOf(client).filter((series) => series.runStart(Infinity) < at - RAMP_MINUTES * MINUTE);
+  return { at, before, agentsBefore: distinct(old.map(({ key }) => key.agent)).slice(0, 5) };
+}
+
+export const rateShift = defineDetector({
+  name: 'rate-shift',
+  options,
+  memory: () => ({ steps: {} as Record<string, Step> }),
+  *detect(view, options, { steps }) {
+    const from = view.now - options.minMinutes * MINUTE;
+    const levelOf = (counters: readonly (Client | Series)[]) =>
+      sustainedLevel(perMinute(counters, view.now, options.minMinutes));
+    const remembered = new Map(Object.entries(steps));
+    for (const id of remembered.keys()) delete steps[id];
+
+    for (const client of new Set(view.changed.map((activity) => activity.client))) {
+      if (
+        client.countSince(from) < options.minPerMinute * options.minMinutes * 0.8 ||
+        isCommandLineTool(client)
+      )
+        continue;
+      const rate = levelOf([client]);
+      const step = remembered.get(client.id) ?? findStep(client, rate, view, options);
+      const isFarAbove = (level: number, { before }: Step) =>
+        level >= Math.max(options.minPerMinute, before * options.factor);
+      if (step === undefined || !isFarAbove(rate, step) || view.now - step.at > NEW_NORMAL) continue;
+      steps[client.id] = step;
+
+      const unexplained = seriesOf(client).filter(
+        (series) => series.lastSeen >= step.at && !view.isExplained(series),
+      );
+      const level = levelOf(unexplained);
+      const agentsAfter = distinct(
+        unexplained.filter(({ lastSeen }) => lastSeen >= view.now - MINUTE).map(({ key }) => key.agent),
+      );
+      const isUpgrade = agentsAfter.some((agent) => !step.agentsBefore.includes(agent));
+      // Built-in controllers get busy whenever their users do.
+      if (!isFarAbove(level, step) || (isBuiltIn(client) && !isUpgrade)) continue;
+
+      const byActivity = [...groupBy(unexplained, ({ activity }) => activity).values()];
+      const notable = byActivity
+        .filter((series) => median(perMinute(series, view.now, options.minMinutes)) >= level * NOTABLE_SHARE)
+        .flat();
+      const series = notable.length > 0 ? notable : unexplained;
+      const upgrade = isUpgrade ? `, when ${listed(step.agentsBefore)} became ${listed(agentsAfter)}` : '';
+      yield {
+        key: client.id,
+        series,
+        since: step.at,
+        yieldsTo: [
+          'write-fight',
+          'churn',
+          'hot-loop',
+          'rbac-denial',
+          'error-loop',
+          'watch-storm',
+          'list-storm',
+        ],
+        summary: `${who(client)} went from ${roughly(step.before)} to ${roughly(rate)} requests a minute, mostly on ${resourcesOf(series)}${upgrade}.`,
+        remedy: isUpgrade
+          ? 'The step came with a new version. Read its release notes, and roll back if nothing there explains it.'
+          : "Find what changed at that time, in the client's configuration or in what it manages. `loopwatch top` on this user shows the calls.",
+        evidence: {
+          requestsPerMinuteBefore: roughly(step.before),
+          requestsPerMinuteAfter: roughly(rate),
+          ...(isUpgrade && { agentsBefore: step.agentsBefore, agentsAfter: agentsAfter.slice(0, 5) }),
+        },
+      };
+    }
+  },
+});

@@ -1,0 +1,55 @@
+import { type Activity, type Client, type Series, Trait, type View } from '@loopwatch/core/plugin-api';
+
+const LOCK_RESOURCES = new Set(['leases', 'configmaps', 'endpoints']);
+
+export function has({ key }: Series, traits: number): boolean {
+  return (key.traits & traits) !== 0;
+}
+
+/** A write that the server accepted and meant to store. */
+export function tookEffect(series: Series): boolean {
+  return series.outcome === 'success' && !has(series, Trait.dryRun);
+}
+
+export function isRewrite({ verb }: Activity): boolean {
+  return verb === 'update' || verb === 'patch';
+}
+
+export function isEvents({ group, resource }: Activity): boolean {
+  return resource === 'events' && (group === '' || group === 'events.k8s.io');
+}
+
+/** Questions to the server, which are sent as creates and store nothing. */
+export function isReview({ group, resource }: Activity): boolean {
+  return resource.endsWith('reviews') && /^(authentication|authorization|security)\./.test(group);
+}
+
+/** The kinds of object that have served as leader locks. */
+export function isLockKind({ resource }: Activity): boolean {
+  return LOCK_RESOURCES.has(resource);
+}
+
+export function isLeaderElection(series: Series): boolean {
+  return (
+    has(series, Trait.leaderElection) ||
+    (series.key.resource === 'leases' && series.key.verb !== 'list' && series.key.verb !== 'watch')
+  );
+}
+
+export function allActivities(view: View): Activity[] {
+  return view.clients.flatMap((client) => client.activities);
+}
+
+/** The clients with a request in this minute in a series that passes the test. */
+export function changedClients(
+  view: View,
+  isRelevant: (activity: Activity) => boolean,
+  isSuspect: (series: Series) => boolean,
+): Set<Client> {
+  const clients = new Set<Client>();
+  for (const activity of view.changed) {
+    if (clients.has(activity.client) || !isRelevant(activity)) continue;
+    if (activity.changed.some(isSuspect)) clients.add(activity.client);
+  }
+  return clients;
+}

@@ -1,0 +1,100 @@
+import type { Series } from '@loopwatch/core/plugin-api';
+
+export interface Diagnosis {
+  /** What the failure is, as it follows "fails with". */
+  readonly meaning: string;
+  readonly remedy: string;
+}
+
+const BY_REFUSAL: Partial<Record<Series['key']['refusal'], Diagnosis>> = {
+  quota: {
+    meaning: 'a ResourceQuota refuses it',
+    remedy:
+      'No role cures this. Run `kubectl describe resourcequota` in the namespace; raise the quota, or lower or add the requests and limits of the workload.',
+  },
+  'pod-security': {
+    meaning: 'Pod Security refuses it',
+    remedy:
+      "No role cures this. Change the pod's security context to meet the namespace's level; its owner's events list the fields.",
+  },
+  scc: {
+    meaning: 'no security context constraint admits it',
+    remedy:
+      "Change the pod's security context, or let its service account use a constraint that fits; its owner's events list the fields.",
+  },
+  'namespace-terminating': {
+    meaning: 'the namespace is stuck in deletion',
+    remedy:
+      "Read the namespace's status conditions to see which finalizer or API holds it, and stop the controller from recreating its contents.",
+  },
+  'webhook-denied': {
+    meaning: 'an admission webhook refuses it',
+    remedy: "The client's log has the webhook's reason. Fix the object, or the policy.",
+  },
+  'webhook-failed': {
+    meaning: 'an admission webhook cannot be reached',
+    remedy:
+      "Check the webhook's pods, Service and certificate. If its product is gone, delete its webhook configuration.",
+  },
+  'admission-policy': {
+    meaning: 'a ValidatingAdmissionPolicy refuses it',
+    remedy: "The client's log has the policy's message. Fix the object, or the policy.",
+  },
+};
+
+const BY_CODE: Record<number, Diagnosis> = {
+  401: {
+    meaning: 'its credentials are not accepted',
+    remedy:
+      'Find the caller by its address and agent. Renew its token or certificate, and make it reread the file when that rotates.',
+  },
+  403: {
+    meaning: 'admission refuses it, not RBAC',
+    remedy:
+      "No role cures this. The client's log has the reason: look at quotas, Pod Security, admission policies and impersonation.",
+  },
+  404: {
+    meaning: 'the object or its API does not exist',
+    remedy:
+      'Install what the client expects, or turn off the feature that looks for it. A client should watch for an optional object, not poll.',
+  },
+  409: {
+    meaning: 'its copy of the object is stale',
+    remedy:
+      'The client retries with an old resourceVersion. Restart it for now; it should read the object again before a retry, or patch.',
+  },
+  410: {
+    meaning: 'its resourceVersion has expired',
+    remedy: 'The client must list again, and continue from the version that the list returns.',
+  },
+  422: {
+    meaning: 'the object is invalid',
+    remedy:
+      "No retry can succeed. The client's log names the field; fix the value in its configuration or template.",
+  },
+  429: {
+    meaning: 'a PodDisruptionBudget blocks the eviction',
+    remedy: 'Make the budget allow a disruption: repair or add replicas, or loosen it.',
+  },
+};
+
+const ALREADY_EXISTS: Diagnosis = {
+  meaning: 'the object already exists',
+  remedy:
+    'The client creates without looking. It should check its cache first or use server-side apply; see that the cache is not filtered so as to hide the object.',
+};
+const SERVER_ERROR: Diagnosis = {
+  meaning: 'the server cannot serve it',
+  remedy:
+    "Check what stands behind this API: `kubectl get apiservices`, conversion and admission webhooks, and etcd. The API server's log has the cause under the audit id.",
+};
+const BAD_REQUEST: Diagnosis = {
+  meaning: 'the server rejects the request',
+  remedy:
+    "No retry can succeed. The client's log has the reason; check that its version fits this cluster's.",
+};
+
+export function diagnose({ code, verb, refusal }: Series['key']): Diagnosis {
+  if (code === 409 && verb === 'create') return ALREADY_EXISTS;
+  return BY_REFUSAL[refusal] ?? BY_CODE[code] ?? (code >= 500 ? SERVER_ERROR : BAD_REQUEST);
+}

@@ -1,0 +1,54 @@
+import type { Activity, ApiObject, Series, View } from '@loopwatch/core/plugin-api';
+import { allActivities, isEvents, isReview, isRewrite, tookEffect } from './calls';
+import { isBuiltIn } from './clients';
+import { sum } from './lists';
+
+/** A pod's start shows as about this many status writes on the objects above it. */
+const STATUS_WRITES_PER_BUILT_IN_CHANGE = 6;
+const STATUS_WRITES_PER_OWN_CHANGE = 3;
+
+function makesOrRemoves(activity: Activity): boolean {
+  const isCreateOrDelete = activity.verb === 'create' || activity.verb === 'delete';
+  return isCreateOrDelete && activity.subresource === '' && !isEvents(activity) && !isReview(activity);
+}
+
+function changesPods(activity: Activity): boolean {
+  return activity.resource === 'pods' && isRewrite(activity);
+}
+
+/**
+ * Whether `writes` writes of an object since `since` report on something that happened. Kubernetes' own
+ * controllers report on a whole namespace; any other, on the object's spec and on what it makes itself.
+ */
+export function followsRealWork(
+  view: View,
+  activity: Activity,
+  object: ApiObject,
+  since: number,
+  writes: number,
+) {
+  const { client } = activity;
+  const builtIn = isBuiltIn(client);
+  if (!builtIn && activity.subresource !== 'status') return false;
+
+  const requestsOf = (series: readonly Series[]) =>
+    sum(series, (one) => (tookEffect(one) ? one.countSince(since) : 0));
+  const specChanges = requestsOf(
+    object.writes.filter(
+      (series) => series.activity.client !== client && series.key.subresource !== 'status',
+    ),
+  );
+  const sources = builtIn
+    ? allActivities(view).filter((other) => makesOrRemoves(other) || changesPods(other))
+    : client.activities.filter(makesOrRemoves);
+  const isNearby = (series: Series) =>
+    series.object !== object && (object.namespace === '' || series.key.namespace === object.namespace);
+
+  const needed = writes / (builtIn ? STATUS_WRITES_PER_BUILT_IN_CHANGE : STATUS_WRITES_PER_OWN_CHANGE);
+  let changes = specChanges;
+  for (const source of sources) {
+    if (changes >= needed) break;
+    if (source.lastSeen >= since) changes += requestsOf(source.series.filter(isNearby));
+  }
+  return changes >= needed;
+}

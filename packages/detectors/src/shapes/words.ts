@@ -1,0 +1,43 @@
+import { HOUR, MINUTE, objectName, resourceName, SECOND, type Series } from '@loopwatch/core/plugin-api';
+import { distinct } from './lists';
+
+export function duration(milliseconds: number): string {
+  if (milliseconds >= 2 * HOUR) return `${Math.round(milliseconds / HOUR)} h`;
+  if (milliseconds >= 5 * MINUTE) return `${Math.round(milliseconds / MINUTE)} min`;
+  return `${roughly(milliseconds / SECOND)} s`;
+}
+
+/** Whole numbers from ten up, and two figures below. */
+export function roughly(value: number): number {
+  return value >= 10 ? Math.round(value) : Number(value.toPrecision(2));
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+/** "a", "a and b", "a, b and c", or "a, b and 3 more". */
+export function listed(texts: Iterable<string>): string {
+  const all = distinct(texts);
+  const shown = all.length > 3 ? [...all.slice(0, 2), `${all.length - 2} more`] : all;
+  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
+}
+
+export function resourcesOf(series: readonly Series[]): string {
+  return listed(series.map(({ key }) => resourceName(key)));
+}
+
+/** "deployments.apps shop/checkout", "31 deployments.apps", or "pods in shop" for calls that name nothing. */
+export function targetOf(series: readonly Series[]): string {
+  const resources = resourcesOf(series);
+  const objects = new Set(series.map(({ object }) => object).filter((object) => object !== null));
+  const [only] = objects;
+  if (objects.size > 1) return `${objects.size} ${resources}`;
+  if (only) return `${resources} ${objectName(only)}`;
+  const namespaces = series.map(({ key }) => key.namespace);
+  return namespaces.includes('') ? resources : `${resources} in ${listed(namespaces)}`;
+}
+
+export function isoTime(time: number): string {
+  return new Date(Math.floor(time)).toISOString();
+}
