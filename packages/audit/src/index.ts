@@ -1,14 +1,11 @@
+export type { FileRejection } from './files/file-reader';
+export { followFile, type FollowOptions } from './files/follow';
 export { InputError, type Input } from './files/inputs';
-export { readPaths, type FileRejection, type Progress, type ReadPathsOptions } from './files/read-paths';
+export { readPaths, type Progress, type ReadPathsOptions } from './files/read-paths';
 export { stripBodies, type StrippedBatch } from './gateway/strip-bodies';
 export { LIMITS } from './limits';
-export {
-  createReader,
-  DEFAULT_CLUSTER,
-  type Reader,
-  type ReaderOptions,
-  type ReadResult,
-} from './reader/reader';
+export { DEFAULT_CLUSTER, type ReadResult } from './reader/collector';
+export { createReader, type Reader, type ReaderOptions } from './reader/reader';
 export {
   explainRejections,
   REJECTION_REASONS,

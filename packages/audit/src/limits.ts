@@ -11,6 +11,11 @@ export const LIMITS = {
   nesting: 500,
   /** Envelopes within envelopes. */
   envelopes: 8,
+  /** A gzip file is given up on once it has unpacked to this many bytes, at over this ratio. */
+  bombBytes: 2048 * MIB,
+  bombRatio: 400,
+  /** A file is given up on after this many rejected records in a row. */
+  rejectionsInARow: 200_000,
   /** Characters kept of any one name. */
   text: 317,
 } as const;

@@ -15,6 +15,7 @@ const CAUSES = {
   'bad-gzip': 'They are gzip that is cut short or damaged. Copy or send them again.',
   'too-large': `They are over the limit of ${LIMITS.recordBytes / MIB} MiB or ${LIMITS.recordValues / 1e6} million values. Send smaller batches (--audit-webhook-truncate-enabled does).`,
   'too-deep': `They nest deeper than the limit of ${LIMITS.nesting} levels or ${LIMITS.envelopes} envelopes, which no audit event does.`,
+  'file-abandoned': `The rest of a file was not read: it unpacks to over ${LIMITS.bombBytes / MIB} MiB at more than ${LIMITS.bombRatio} to 1, or has over ${LIMITS.rejectionsInARow} rejected records in a row.`,
   'incomplete-event':
     "They are audit events with no auditID or no verb. Stop the shipper's filter from removing those fields.",
   'bad-timestamp':

@@ -1,5 +1,5 @@
 import { asObject, asText } from '../json';
-import type { Decoder } from './decoder';
+import type { Decoder } from '@loopwatch/core';
 
 /** The API server's audit webhook. */
 export const eventList: Decoder = {

@@ -1,6 +1,6 @@
 import { QUERY_UNKNOWN } from '../events/series';
 import { asObject, asText, isObject, valueAt, type JsonObject } from '../json';
-import type { Decoder } from './decoder';
+import type { Decoder } from '@loopwatch/core';
 
 /** By gRPC status code. */
 const HTTP_CODES = [200, 499, 500, 400, 504, 404, 409, 403, 429, 400, 409, 400, 501, 500, 503, 500, 401];

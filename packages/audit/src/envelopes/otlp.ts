@@ -1,5 +1,5 @@
 import { asList, asObject, asText, valueAt } from '../json';
-import type { Decoder } from './decoder';
+import type { Decoder } from '@loopwatch/core';
 
 const CLUSTER_ATTRIBUTES = ['k8s.cluster.name', 'openshift.cluster.uid', 'k8s.cluster.uid'];
 

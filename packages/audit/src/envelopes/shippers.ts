@@ -1,5 +1,5 @@
 import { asText, isObject, valueAt, type JsonObject } from '../json';
-import type { Decoder } from './decoder';
+import type { Decoder } from '@loopwatch/core';
 
 /** Fluent Bit, Fluentd, Vector, Filebeat and OpenShift logging, when the event is in one field. */
 export const shipper: Decoder = {

@@ -5,7 +5,7 @@ import { LIMITS } from '../limits';
 import { parseJson } from '../reader/parse';
 import type { RejectionReason } from '../rejections';
 import { azure, cloudWatch, eventList } from './batches';
-import type { Decoder } from './decoder';
+import type { Decoder } from '@loopwatch/core';
 import { gke } from './gke';
 import { otlp } from './otlp';
 import { shipper, shipperCluster } from './shippers';

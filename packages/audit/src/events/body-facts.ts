@@ -55,7 +55,7 @@ export const isNamespace = (call: Call) => call.resource === 'namespaces' && cal
 export function bodyFactsOf(call: Call, event: JsonObject): BodyFacts {
   const { verb, code, message } = call;
   const { requestObject } = event;
-  const refusal = refusalOf(code, call.reason, message);
+  const refusal = refusalOf(code, call.reason, message) || undefined;
   let traits = 0;
   if (isLogged(requestObject)) {
     traits |= Trait.body;
@@ -65,7 +65,7 @@ export function bodyFactsOf(call: Call, event: JsonObject): BodyFacts {
     if (isNewPod && valueAt(requestObject, 'spec', 'os', 'name') === 'windows') traits |= Trait.windowsPod;
   }
   const hasDecision = call.annotations['authorization.k8s.io/decision'] !== undefined;
-  if (!hasDecision && refusal === '' && readsAsDenial(code, message)) traits |= Trait.denied;
+  if (!hasDecision && !refusal && readsAsDenial(code, message)) traits |= Trait.denied;
   if (!isNamespace(call) || !WRITES.has(verb)) return { traits, refusal };
 
   const name = asText(valueAt(requestObject, 'metadata', 'name'));

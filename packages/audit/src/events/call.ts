@@ -1,7 +1,7 @@
 import { asList, asObject, asText, valueAt, type JsonObject } from '../json';
 import { splitUri } from './query';
 
-/** The parts of an event, outside its bodies, that decide its series. Both readers produce this. */
+/** The parts of an event, outside its bodies, that decide its series. */
 export interface Call {
   readonly user: string;
   readonly pod: string;
@@ -23,6 +23,8 @@ export interface Call {
   readonly annotations: JsonObject;
 }
 
+export const POD_NAME = 'authentication.kubernetes.io/pod-name';
+
 const isStatusCode = (code: unknown): code is number =>
   typeof code === 'number' && Number.isInteger(code) && code >= 0 && code < 1000;
 
@@ -34,7 +36,7 @@ export function callOf(event: JsonObject): Call {
   const [path, query] = splitUri(asText(event.requestURI));
   return {
     user: asText(valueAt(event.user, 'username')),
-    pod: asText(asList(valueAt(event.user, 'extra', 'authentication.kubernetes.io/pod-name'))[0]),
+    pod: asText(asList(valueAt(event.user, 'extra', POD_NAME))[0]),
     impersonated: asText(valueAt(event.impersonatedUser, 'username')),
     address: asText(asList(event.sourceIPs)[0]),
     userAgent: asText(event.userAgent),

@@ -7,6 +7,9 @@ import { queryFacts } from './query';
 
 /** Set by a decoder whose source drops the query string. */
 export const QUERY_UNKNOWN = 'loopwatch.io/query-unknown';
+/** All that a series may depend on. The scanner and the gateway pass on no others. */
+export const WANTED_ANNOTATION =
+  /^(?:authorization\.k8s\.io\/decision$|k8s\.io\/|pod-security\.kubernetes\.io\/|failed-open\.|securitycontextconstraints\.admission\.openshift\.io\/chosen$|loopwatch\.io\/)/;
 /** The name of one of these is the token, or its hash. */
 const TOKEN_RESOURCES = new Set(['oauthaccesstokens', 'oauthauthorizetokens', 'useroauthaccesstokens']);
 
@@ -22,7 +25,6 @@ function before(separator: string, text: string): string {
 
 const cappedLabel = (label: string | null | undefined) => (typeof label === 'string' ? capped(label) : null);
 
-// The scanner passes on only the annotations that `isWanted` in assembly/annotations.ts lists.
 function annotationTraits(annotations: JsonObject): number {
   let traits = 0;
   if (annotations['authorization.k8s.io/decision'] === 'forbid') traits |= Trait.denied;

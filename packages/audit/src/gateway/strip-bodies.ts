@@ -1,50 +1,72 @@
-import { ROW_WORDS } from '@loopwatch/core';
+import { Column, ROW_WORDS } from '@loopwatch/core';
 import { Unwrapper } from '../envelopes/unwrap';
 import { EVENT_FIELDS, KEPT_FACTS, KEPT_FACTS_VERSION, readBodies } from '../events/body-facts';
 import { callOf } from '../events/call';
 import { readEvent } from '../events/event';
+import { WANTED_ANNOTATION } from '../events/series';
 import { asObject, type JsonObject } from '../json';
-import { readRecord, unpack } from '../reader/reference';
+import { unpack } from '../reader/reference';
 import type { RejectionReason } from '../rejections';
+import { Interpreter } from '../scanner/interpreter';
+import { Scanner } from '../scanner/scanner';
+import { readSignature } from '../scanner/signature';
 
 export interface StrippedBatch {
-  /** One line of JSON per event, without its newline. */
+  /** One JSON object per event. */
   readonly events: Buffer[];
   readonly skipped: number;
   readonly rejections: RejectionReason[];
 }
 
-function strip(event: JsonObject): Buffer {
-  const [facts, { bytes, digest, resultVersion }] = readBodies(callOf(event), event);
+const OPENING = Buffer.from('{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata"');
+
+function assemble(members: Buffer, rows: Int32Array, row: number, facts: string): Buffer {
+  const word = (column: number) => rows[row * ROW_WORDS + column]!;
+  const numbers = `${word(Column.bytes)},${word(Column.digest)},${word(Column.resultVersion)}`;
+  const closing = `,"${KEPT_FACTS}":[${KEPT_FACTS_VERSION},${numbers},${facts}]}`;
+  return Buffer.concat([OPENING, members, Buffer.from(closing)]);
+}
+
+/** The server's message and most annotations can quote a body, so they go too. */
+function membersWithoutBodies(event: JsonObject): Buffer {
   const { code, reason } = asObject(event.responseStatus);
   const annotations = Object.entries(asObject(event.annotations));
-  const stripped = {
-    kind: 'Event',
-    apiVersion: 'audit.k8s.io/v1',
-    level: 'Metadata',
+  const kept = JSON.stringify({
     ...Object.fromEntries(EVENT_FIELDS.map((field) => [field, event[field]])),
     requestReceivedTimestamp: event.requestReceivedTimestamp ?? event.timestamp,
     requestObject: undefined,
     responseObject: undefined,
-    responseStatus: code === undefined ? undefined : { reason, code },
-    annotations: Object.fromEntries(annotations.filter(([key]) => !key.startsWith('patch.webhook.'))),
-    [KEPT_FACTS]: [KEPT_FACTS_VERSION, bytes, digest, resultVersion, facts],
-  };
-  return Buffer.from(JSON.stringify(stripped));
+    responseStatus: code === undefined ? undefined : { code, reason },
+    annotations: Object.fromEntries(annotations.filter(([key]) => WANTED_ANNOTATION.test(key))),
+  });
+  return Buffer.from(`,${kept.slice(1, -1)}`);
 }
+
+let shared: { scanner: Scanner; interpreter: Interpreter<string> } | undefined;
 
 /** Turns a webhook body into events without bodies, which read as the same rows and series as the originals. */
 export function stripBodies(body: Uint8Array): StrippedBatch {
   const batch = { events: [] as Buffer[], skipped: 0, rejections: [] as RejectionReason[] };
   const bytes = unpack(body);
   if (typeof bytes === 'string') return { ...batch, rejections: [bytes] };
-  readRecord(bytes, new Unwrapper({}), {
+  const { scanner, interpreter } = (shared ??= {
+    scanner: new Scanner({ strip: true }),
+    interpreter: new Interpreter(new Unwrapper({}), (signature) =>
+      JSON.stringify(readSignature(signature)[1]),
+    ),
+  });
+  interpreter.interpret(scanner.scanRecords([bytes]), {
+    record: 0,
     skip: () => void batch.skipped++,
     reject: (reason) => void batch.rejections.push(reason),
+    row: (rows, row, facts) =>
+      void batch.events.push(assemble(scanner.strippedMembers(row), rows, row, facts)),
     event(event) {
-      const series = readEvent(event, new Int32Array(ROW_WORDS));
-      if (typeof series === 'string') batch.rejections.push(series);
-      else batch.events.push(strip(event));
+      const row = new Int32Array(ROW_WORDS);
+      const series = readEvent(event, row);
+      if (typeof series === 'string') return this.reject(series);
+      const [facts] = readBodies(callOf(event), event);
+      batch.events.push(assemble(membersWithoutBodies(event), row, 0, JSON.stringify(facts)));
     },
   });
   return batch;

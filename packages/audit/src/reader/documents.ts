@@ -1,7 +1,9 @@
 import { LIMITS, MIB } from '../limits';
 
-const [TAB, NEWLINE, RETURN, SPACE, QUOTE, COMMA, COLON, OPEN_LIST, BACKSLASH, CLOSE_LIST, OPEN, CLOSE] =
-  Buffer.from('\t\n\r ",:[\\]{}');
+const [TAB, NEWLINE, RETURN, SPACE, QUOTE, COMMA, COLON] = [0x09, 0x0a, 0x0d, 0x20, 0x22, 0x2c, 0x3a];
+const [OPEN_LIST, BACKSLASH, CLOSE_LIST, OPEN, CLOSE] = [0x5b, 0x5c, 0x5d, 0x7b, 0x7d];
+const PUNCTUATION = [COMMA, COLON, OPEN, CLOSE, OPEN_LIST, CLOSE_LIST, QUOTE];
+const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 /** A batch larger than this is passed on in parts, so an export of any size streams. */
 const PART_BYTES = 4 * MIB;
 const END_OF_PART = Buffer.from(']}');
@@ -21,14 +23,22 @@ export class DocumentSplitter {
   private inTopList = false;
   /** Where the items start of the list that the record's own object has open; 0 if it has none. */
   private itemsStart = 0;
-  private line = 1;
+  /** Where the last whole item of that list ends. */
+  private itemsEnd = 0;
+  line = 1;
   private firstLine = 1;
   private previous = NEWLINE;
 
   constructor(private readonly emit: Emit) {}
 
-  write(bytes: Uint8Array): void {
+  write(bytes: Buffer): void {
     for (let at = 0; at < bytes.length; at++) {
+      if (this.length > LIMITS.recordBytes && this.line === this.firstLine) {
+        // Nothing more of this line will be kept, and it may be gigabytes long.
+        this.state = 'text';
+        at = bytes.indexOf(NEWLINE, at);
+        if (at < 0) return;
+      }
       const byte = bytes[at]!;
       if (this.state === 'string' && byte !== QUOTE && byte !== BACKSLASH && byte !== NEWLINE)
         this.keep(byte);
@@ -53,7 +63,7 @@ export class DocumentSplitter {
   }
 
   private stepBetween(byte: number): void {
-    if (isBlank(byte) || byte === COMMA) return;
+    if (isBlank(byte) || byte === COMMA || BYTE_ORDER_MARK.includes(byte)) return;
     if (byte === (this.inTopList ? CLOSE_LIST : OPEN_LIST)) {
       this.inTopList = !this.inTopList;
       return;
@@ -66,22 +76,38 @@ export class DocumentSplitter {
   private stepValue(byte: number): void {
     const last = this.record[this.length - 1];
     if (isBlank(byte)) {
-      if (last !== SPACE && !isPunctuation(last)) this.keep(SPACE!);
+      if (last !== SPACE && !isPunctuation(last)) this.keep(SPACE);
       return;
     }
-    if (byte === OPEN && this.previous === NEWLINE && this.depth > 0 && !expectsValue(last)) {
-      // The record before this one was cut short.
+    if (byte === OPEN && this.previous === NEWLINE && this.wasCutShort(last)) {
       this.finish();
       return this.stepBetween(byte);
     }
-    if (byte === COMMA && this.depth === 2 && this.itemsStart > 0 && this.length > PART_BYTES)
-      return this.finishPart();
+    if (byte === COMMA && last === CLOSE && this.depth === 2 && this.itemsStart > 0) {
+      this.itemsEnd = this.length;
+      if (this.length > PART_BYTES) return this.passItems();
+    }
     this.keep(byte);
     if (byte === QUOTE) this.state = 'string';
-    else if (byte === OPEN || byte === OPEN_LIST) {
-      const isBatch = byte === OPEN_LIST && this.record[0] === OPEN && this.length < MIB;
-      if (++this.depth === 2) this.itemsStart = isBatch ? this.length : 0;
-    } else if ((byte === CLOSE || byte === CLOSE_LIST) && --this.depth === 0) this.finish();
+    else if (byte === OPEN || byte === OPEN_LIST) this.descend(byte);
+    else if (byte === CLOSE || byte === CLOSE_LIST) this.ascend();
+  }
+
+  /** Whether a brace in the first column starts the next record, not a value of this one. */
+  private wasCutShort(last: number | undefined): boolean {
+    if (this.depth === 0 || last === OPEN_LIST) return false;
+    return this.line === this.firstLine + 1 || (last !== COMMA && last !== COLON);
+  }
+
+  private descend(bracket: number): void {
+    const isBatch = bracket === OPEN_LIST && this.record[0] === OPEN && this.length < MIB;
+    if (++this.depth === 2 && isBatch) this.itemsStart = this.length;
+    if (this.depth > LIMITS.nesting) this.state = 'text';
+  }
+
+  private ascend(): void {
+    if (--this.depth === 1) this.itemsStart = this.itemsEnd = 0;
+    if (this.depth === 0) this.finish();
   }
 
   private keep(byte: number): void {
@@ -92,28 +118,25 @@ export class DocumentSplitter {
     this.record[this.length++] = byte;
   }
 
-  private pass(): void {
+  /** Passes on the whole items as a batch of their own, and keeps what comes before and after them. */
+  private passItems(): void {
+    const { record, itemsStart, itemsEnd, length } = this;
+    if (length > LIMITS.recordBytes) return;
+    this.emit(Buffer.concat([record.subarray(0, itemsEnd), END_OF_PART]), this.firstLine);
+    this.length = itemsStart + record.copy(record, itemsStart, Math.min(itemsEnd + 1, length), length);
+    this.itemsEnd = 0;
+  }
+
+  private finish(): void {
+    if (this.itemsEnd > 0) this.passItems();
     this.emit(
       this.length > LIMITS.recordBytes ? undefined : this.record.subarray(0, this.length),
       this.firstLine,
     );
-  }
-
-  private finishPart(): void {
-    for (const byte of END_OF_PART) this.keep(byte);
-    this.pass();
-    this.length = this.itemsStart;
-    this.firstLine = this.line;
-  }
-
-  private finish(): void {
-    this.pass();
     this.state = 'between';
-    this.length = this.depth = this.itemsStart = 0;
+    this.length = this.depth = this.itemsStart = this.itemsEnd = 0;
   }
 }
 
 const isBlank = (byte: number) => byte === SPACE || byte === NEWLINE || byte === RETURN || byte === TAB;
-const expectsValue = (byte?: number) => byte === COMMA || byte === COLON || byte === OPEN_LIST;
-const isPunctuation = (byte?: number) =>
-  expectsValue(byte) || byte === OPEN || byte === CLOSE || byte === CLOSE_LIST || byte === QUOTE;
+const isPunctuation = (byte?: number) => PUNCTUATION.includes(byte ?? 0);

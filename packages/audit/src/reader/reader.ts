@@ -1,79 +1,71 @@
-import { Column, ROW_WORDS, type Block, type NamedSeries } from '@loopwatch/core';
-import { Unwrapper, type Contents, type EnvelopeOptions } from '../envelopes/unwrap';
-import { readEvent } from '../events/event';
-import type { Rejection } from '../rejections';
-import { readRecord, unpack } from './reference';
+import type { EnvelopeOptions } from '../envelopes/unwrap';
+import { MIB } from '../limits';
+import { Scanner, type ScannerOptions } from '../scanner/scanner';
+import { Collector, type ClusterRule, type ReadResult } from './collector';
+import { unpack } from './reference';
 
-export const DEFAULT_CLUSTER = 'default';
+/** Small enough to stay in the processor's cache between the copy and the scan. */
+const BATCH_BYTES = MIB / 4;
+const EMPTY = new Uint8Array();
 
 export interface ReaderOptions extends EnvelopeOptions {
   /** Take the cluster from `clusterOf` alone, so that a record cannot speak for another cluster. */
   readonly pinCluster?: boolean;
 }
 
-export interface ReadResult<R = Rejection> {
-  /** One per cluster. */
-  readonly blocks: Block[];
-  readonly events: number;
-  /** Records and entries that are not API audit events. */
-  readonly skipped: number;
-  readonly rejections: R[];
-  /** Records that the scanner left to the slower reference reader. */
-  readonly declined: number;
-}
+type ClusterOf = (record: number) => string | undefined;
 
 export interface Reader {
   /**
    * An event's cluster is the envelope's, else `clusterOf(record)`, else `clusterField`, else `default`.
    * The result keeps no reference to the records. A null or blank record counts as nothing.
    */
-  read(
-    records: readonly (Uint8Array | null)[],
-    clusterOf?: (record: number) => string | undefined,
-  ): ReadResult;
+  read(records: readonly (Uint8Array | null)[], clusterOf?: ClusterOf): ReadResult;
 }
 
-export function createReader(options: ReaderOptions = {}): Reader {
-  const unwrapper = new Unwrapper(options);
-  const known = new Map<string, NamedSeries>();
-  const row = new Int32Array(ROW_WORDS);
+export function clusterRule(
+  isPinned: boolean | undefined,
+  clusterOf: ClusterOf = () => undefined,
+): ClusterRule {
+  return isPinned ? clusterOf : (record, { envelope, field }) => envelope || clusterOf(record) || field;
+}
+
+export function scannerOptions({ clusterField, decoders = [] }: EnvelopeOptions): ScannerOptions {
+  return { clusterField, declineEnvelopes: decoders.length > 0 };
+}
+
+/** Make one and keep it: it holds a scanner, and remembers the series that it has seen. */
+export function createReader(
+  options: ReaderOptions = {},
+  scanner = new Scanner(scannerOptions(options)),
+): Reader {
+  const collector = new Collector(options);
+  const interpreter = collector.createInterpreter();
   return {
     read(records, clusterOf) {
-      const clusters = new Map<string, { series: Map<NamedSeries, number>; rows: number[] }>();
-      const rejections: Rejection[] = [];
-      let [events, skipped, record] = [0, 0, 0];
-      if (known.size > 100_000) known.clear();
-      const contents: Contents = {
-        skip: () => void skipped++,
-        reject: (reason) => void rejections.push({ record, reason }),
-        event(event, naming) {
-          const fresh = readEvent(event, row);
-          if (typeof fresh === 'string') return contents.reject(fresh);
-          const series = known.get(fresh.id) ?? fresh;
-          known.set(series.id, series);
-          const given = clusterOf?.(record);
-          const name =
-            (options.pinCluster ? given : naming.envelope || given || naming.field) || DEFAULT_CLUSTER;
-          const block = clusters.get(name) ?? { series: new Map<NamedSeries, number>(), rows: [] };
-          clusters.set(name, block);
-          if (!block.series.has(series)) block.series.set(series, block.series.size);
-          row[Column.series] = block.series.get(series)!;
-          row[Column.record] = record;
-          block.rows.push(...row);
-          events++;
-        },
+      collector.clusterRule = clusterRule(options.pinCluster, clusterOf);
+      let batch: Uint8Array[] = [];
+      let batchBytes = 0;
+      const scanBatch = () => {
+        collector.declined += interpreter.interpret(scanner.scanRecords(batch), collector);
+        collector.firstRecord += batch.length;
+        batch = [];
+        batchBytes = 0;
       };
-      for (; record < records.length; record++) {
-        const bytes = unpack(records[record] ?? new Uint8Array());
-        if (typeof bytes === 'string') contents.reject(bytes);
-        else readRecord(bytes, unwrapper, contents);
+      for (const record of records) {
+        let bytes = unpack(record ?? EMPTY);
+        if (typeof bytes === 'string') {
+          scanBatch();
+          collector.record = 0;
+          collector.reject(bytes);
+          bytes = EMPTY;
+        }
+        batch.push(bytes);
+        batchBytes += bytes.length + 1;
+        if (batchBytes >= BATCH_BYTES) scanBatch();
       }
-      const blocks = [...clusters].map(([cluster, { series, rows }]) => ({
-        cluster,
-        series: [...series.keys()],
-        rows: Int32Array.from(rows),
-      }));
-      return { blocks, events, skipped, rejections, declined: records.length };
+      scanBatch();
+      return collector.take();
     },
   };
 }

@@ -1,0 +1,51 @@
+import { append, appendByte, byteAt, CLOSE, COMMA, literal, OPEN } from './bytes';
+import { skipColon, skipPlainKey, skipSpace, skipValue } from './json';
+import { ANNOTATIONS, MAX_EVENT_BYTES } from './memory';
+
+const DECISION = literal('"authorization.k8s.io/decision"');
+const DEPRECATION = literal('"k8s.io/');
+const POD_SECURITY = literal('"pod-security.kubernetes.io/');
+const FAILED_OPEN = literal('"failed-open.');
+const SCC_CHOSEN = literal('"securitycontextconstraints.admission.openshift.io/chosen"');
+const OWN = literal('"loopwatch.io/');
+
+/** The same choice as `WANTED_ANNOTATION` in src/events/series.ts. */
+// @inline
+function isWanted(key: usize): bool {
+  return (
+    DECISION.isAt(key) ||
+    DEPRECATION.isAt(key) ||
+    POD_SECURITY.isAt(key) ||
+    FAILED_OPEN.isAt(key) ||
+    SCC_CHOSEN.isAt(key) ||
+    OWN.isAt(key)
+  );
+}
+
+let keptEnd = ANNOTATIONS;
+
+export function clearAnnotations(): void {
+  keptEnd = ANNOTATIONS;
+}
+
+/** Keeps the annotations that bear on the series. The rest differ from one call to the next. */
+export function readAnnotations(at: usize): usize {
+  at = skipSpace(at + 1);
+  if (byteAt(at) == CLOSE) return at + 1;
+  while (true) {
+    const end = skipValue(skipColon(skipPlainKey(at)));
+    if (!end) return 0;
+    if (isWanted(at)) {
+      if (keptEnd + (end - at) > ANNOTATIONS + MAX_EVENT_BYTES) return 0;
+      if (keptEnd != ANNOTATIONS) keptEnd = appendByte(keptEnd, COMMA);
+      keptEnd = append(keptEnd, at, end - at);
+    }
+    at = skipSpace(end);
+    if (byteAt(at) != COMMA) return byteAt(at) == CLOSE ? at + 1 : 0;
+    at = skipSpace(at + 1);
+  }
+}
+
+export function appendAnnotations(to: usize): usize {
+  return appendByte(append(appendByte(to, OPEN), ANNOTATIONS, keptEnd - ANNOTATIONS), CLOSE);
+}
