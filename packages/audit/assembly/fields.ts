@@ -63,25 +63,25 @@ export class Key {
   /** The keys to look for inside its value. */
   inner: Key | null;
 
-  /** The key at `at`, searching the ring from this one. */
-  @inline
-  find(at: usize): Key | null {
-    let key: Key = this;
-    while (!sameBytes(at, key.text, key.length)) {
-      key = key.next;
-      if (key == this) return null;
-    }
-    return key;
-  }
-
   /** Adds a key at the end of the ring. */
   and(name: string, field: Field, inner: Key | null = null): Key {
-    let last: Key = this;
+    let last = this.next;
     while (last.next != this) last = last.next;
     last.next = key(name, field, inner);
     last.next.next = this;
     return this;
   }
+}
+
+/** The key at `at`, searching the ring from `expected`. */
+// @inline
+export function findKey(at: usize, expected: Key): Key | null {
+  let key = expected;
+  while (!sameBytes(at, key.text, key.length)) {
+    key = key.next;
+    if (key == expected) return null;
+  }
+  return key;
 }
 
 function key(name: string, field: Field, inner: Key | null = null): Key {

@@ -8,7 +8,7 @@ const MAX_PROBES = 128;
 /** Left free before each batch, so that the table seldom fills within one. */
 const SPARE_TEXTS: usize = 32 * 1024;
 const SPARE_BYTES: usize = 8 * 1024 * 1024;
-const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
+const MULTIPLIER: u64 = ((<u64>0x9e3779b9) << 32) | 0x7f4a7c15;
 
 export let textCount: usize = 0;
 let hashMask: u32 = u32.MAX_VALUE;

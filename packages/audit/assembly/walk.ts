@@ -3,7 +3,7 @@ import { clearAnnotations, readAnnotations } from './annotations';
 import { byteAt, CLOSE, COMMA, OPEN, OPEN_LIST } from './bytes';
 import { wantsDigest } from './call';
 import { digestBody } from './digest';
-import { bit, EVENT, Field, Fields, has, Key, LAST_SIZED, setSpan } from './fields';
+import { bit, EVENT, Field, Fields, findKey, has, Key, LAST_SIZED, setSpan } from './fields';
 import { skipColon, skipPlainKey, skipSpace, skipValue } from './json';
 import { Tally } from './strings';
 
@@ -31,7 +31,7 @@ function walkObject(at: usize, expected: Key): usize {
   at = skipSpace(at + 1);
   if (byteAt(at) == CLOSE) return at + 1;
   while (true) {
-    const key = expected.find(at);
+    const key = findKey(at, expected);
     if (key) {
       const value = skipColon(at + key.length);
       const escapes = Tally.escapes;
@@ -73,7 +73,7 @@ export function walkEvent(at: usize): usize {
   let expected = EVENT;
   do {
     at = skipSpace(at + 1);
-    const key = expected.find(at);
+    const key = findKey(at, expected);
     if (key) {
       const value = skipColon(at + key.length);
       const escapes = Tally.escapes;

@@ -69,7 +69,8 @@ export async function* lineChunks(bytes: Bytes, chunkBytes: number): AsyncGenera
     if (typeof piece === 'string') {
       // The line that it broke off in is the record refused.
       yield* flush();
-      return yield { refused: piece };
+      yield { refused: piece };
+      return;
     }
     yield* add(piece);
   }
