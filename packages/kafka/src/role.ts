@@ -52,7 +52,7 @@ export interface ExtractStats {
 export interface HeldClock {
   readonly topic: string;
   readonly partition: number;
-  /** How far it is behind the wall clock. */
+  /** How long the oldest of those minutes has waited. */
   readonly seconds: number;
   readonly clusters: number;
 }
@@ -74,9 +74,9 @@ export interface DetectStats {
 
 export interface FleetFeedStats {
   readonly lag: readonly PartitionLag[];
-  /** Audit records lost to retention, by any worker, ever. */
+  /** Records that any worker lost to retention in the last week. */
   readonly lostRecords: number;
-  /** Audit topics that were deleted and made again. What was unread in them is unknown. */
+  /** Topics that were deleted and made again, or cut short, in the last week. What was unread in them is unknown. */
   readonly recreatedTopics: number;
   readonly bytesWritten: number;
 }

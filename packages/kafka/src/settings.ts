@@ -59,7 +59,6 @@ const clusterName = z
         'Names every cluster after its topic, whatever the records say, so no tenant speaks for another.',
       ),
     topicPrefix: z.string().default('').describe("Removed from a topic's name to give the cluster's."),
-    default: z.string().min(1).default('default').describe('The name when nothing else gives one.'),
   })
   .refine(
     ({ from, field }) => (from === 'field') === (field !== undefined),

@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type Broker from 'kafkajs/src/broker';
+import type { RoleOptions } from '../role';
+import { Connection } from './connection';
+import { type Metadata, requestMetadata } from './metadata';
+import { partitionKey, type TopicPartition } from './partitions';
+import { errorType, isLoginRefused, TroubleLog } from './trouble';
+
+const FIRST_PAUSE_MILLISECONDS = 100;
+const LONGEST_PAUSE_MILLISECONDS = 3000;
+/** A refused login is retried slowly, so that a mended secret is picked up and the account is not locked. */
+const LOGIN_PAUSE_MILLISECONDS = 30_000;
+/** A leader's move, a new topic or a new coordinator takes a few attempts, and is not worth a log line. */
+const QUIET_ATTEMPTS = 5;
+
+/** Thrown in place of another attempt once the role is stopping. */
+export class Stopped extends Error {}
+
+/** Connections to the brokers, what is known of the topics, and retries. */
+export class Client {
+  /** The topics that `refresh` describes; undefined for all. */
+  topics: readonly string[] | undefined = [];
+  private known: Metadata = { brokers: [], controller: undefined, topics: new Map() };
+  private knownAt = 0;
+  private readonly connections = new Map<string, Connection>();
+  private readonly trouble: TroubleLog;
+  private nextSeed = 0;
+  private failing = 0;
+  private isClosed = false;
+
+  constructor(
+    readonly options: RoleOptions,
+    readonly stopping: AbortSignal,
+    private readonly patienceMilliseconds = 0,
+  ) {
+    this.trouble = TroubleLog.sharedBy(options.kafka);
+  }
+
+  get metadata(): Metadata {
+    return this.known;
+  }
+
+  /** False while something has kept failing. */
+  get isHealthy(): boolean {
+    return this.failing === 0;
+  }
+
+  async call<Result>(address: string, request: (broker: Broker) => Promise<Result>): Promise<Result> {
+    if (this.isClosed) throw new Stopped();
+    const connection = this.connections.get(address) ?? new Connection(address, this.options.kafka);
+    this.connections.set(address, connection);
+    try {
+      return await connection.call(request, this.patienceMilliseconds);
+    } catch (error) {
+      const isBrokersAnswer = connection.isOpen && errorType(error) !== undefined;
+      if (!isBrokersAnswer && this.connections.get(address) === connection) {
+        this.connections.delete(address);
+        connection.close();
+      }
+      throw Object.assign(error as Error, { address });
+    }
+  }
+
+  /** Keeps to one broker for as long as it answers. */
+  async callAny<Result>(request: (broker: Broker) => Promise<Result>): Promise<Result> {
+    const addresses = [...new Set([...this.options.kafka.brokers, ...this.known.brokers])];
+    try {
+      return await this.call(addresses[this.nextSeed % addresses.length]!, request);
+    } catch (error) {
+      this.nextSeed++;
+      throw error;
+    }
+  }
+
+  async refresh(maxAgeMilliseconds = 0): Promise<Metadata> {
+    const now = Date.now();
+    if (now - this.knownAt < maxAgeMilliseconds) return this.known;
+    this.known = await this.callAny((broker) => requestMetadata(broker, this.topics));
+    this.knownAt = now;
+    return this.known;
+  }
+
+  leaderOf(partition: TopicPartition): string | undefined {
+    return this.known.topics.get(partition.topic)?.leaders[partition.partition];
+  }
+
+  requireLeader(partition: TopicPartition): string {
+    const leader = this.leaderOf(partition);
+    if (leader === undefined) throw new Error(`${partitionKey(partition)} is missing or has no leader`);
+    return leader;
+  }
+
+  /** Tries until it works, with fresh metadata each time. Only a stop, or `mayRetry`, makes it give up. */
+  async persist<Result>(attempt: () => Promise<Result>, mayRetry = () => true): Promise<Result> {
+    let failures = 0;
+    try {
+      for (;;) {
+        try {
+          if (failures > 0) await this.refresh();
+          const result = await attempt();
+          if (failures >= QUIET_ATTEMPTS) this.trouble.recovered(this.options.logger);
+          return result;
+        } catch (error) {
+          if (this.stopping.aborted) throw new Stopped();
+          if (++failures === QUIET_ATTEMPTS) this.failing++;
+          if (failures >= QUIET_ATTEMPTS || isLoginRefused(error)) this.report(error);
+          if (!mayRetry()) throw error;
+          const backOff = Math.min(
+            FIRST_PAUSE_MILLISECONDS * 2 ** (failures - 1),
+            LONGEST_PAUSE_MILLISECONDS,
+          );
+          await this.pause(isLoginRefused(error) ? LOGIN_PAUSE_MILLISECONDS : backOff);
+        }
+      }
+    } finally {
+      if (failures >= QUIET_ATTEMPTS) this.failing--;
+    }
+  }
+
+  report(error: unknown): void {
+    this.trouble.failed(error, this.options.logger);
+  }
+
+  /** Ends early on a stop. */
+  async pause(milliseconds: number): Promise<void> {
+    await sleep(milliseconds, undefined, { signal: this.stopping }).catch(() => undefined);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const connection of this.connections.values()) connection.close();
+  }
+}

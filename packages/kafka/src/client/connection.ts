@@ -1,0 +1,95 @@
+// eslint-disable-next-line @typescript-eslint/triple-slash-reference -- Packages that import this one need it too.
+/// <reference path="./kafkajs-internals.d.ts" />
+import type { Socket } from 'node:net';
+import type { ISocketFactory, Logger } from 'kafkajs';
+import Broker from 'kafkajs/src/broker';
+import { KafkaJSConnectionError } from 'kafkajs/src/errors';
+import ConnectionPool from 'kafkajs/src/network/connectionPool';
+import RequestQueue from 'kafkajs/src/network/requestQueue';
+import defaultSocketFactory from 'kafkajs/src/network/socketFactory';
+import type { KafkaSettings } from '../settings';
+import { saslOptions, tlsOptions } from './credentials';
+
+const CONNECT_MILLISECONDS = 10_000;
+const REQUEST_MILLISECONDS = 30_000;
+
+// kafkajs re-arms this timer for ever, about 900 times a second on each idle connection.
+const { scheduleCheckPendingRequests } = RequestQueue.prototype;
+RequestQueue.prototype.scheduleCheckPendingRequests = function () {
+  if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
+};
+
+const ignore = () => undefined;
+/** Every failure is also thrown, and is reported once from there. kafkajs's debug lines would hold records. */
+const silent: Logger = {
+  debug: ignore,
+  info: ignore,
+  warn: ignore,
+  error: ignore,
+  setLogLevel: ignore,
+  namespace: () => silent,
+};
+
+/** One broker. After a failure it is closed and replaced, never mended. */
+export class Connection {
+  isOpen = false;
+  private broker: Promise<Broker> | undefined;
+  private readonly sockets = new Set<Socket>();
+  private readonly waiting = new Set<(error: Error) => void>();
+  private isClosed = false;
+
+  constructor(
+    private readonly address: string,
+    private readonly settings: KafkaSettings,
+  ) {}
+
+  call<Result>(request: (broker: Broker) => Promise<Result>, patienceMilliseconds: number): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const giveUp = () => reject(new KafkaJSConnectionError('no answer'));
+      const timer = setTimeout(giveUp, REQUEST_MILLISECONDS + patienceMilliseconds).unref();
+      this.waiting.add(reject);
+      void (this.broker ??= this.open())
+        .then(request)
+        .then(resolve, reject)
+        .finally(() => {
+          clearTimeout(timer);
+          this.waiting.delete(reject);
+        });
+    });
+  }
+
+  /** Fails whatever is under way. kafkajs's own disconnect would wait for it. */
+  close(): void {
+    this.isClosed = true;
+    for (const reject of this.waiting) reject(new KafkaJSConnectionError('connection lost'));
+    for (const socket of this.sockets) socket.destroy(new Error('closed'));
+  }
+
+  private async open(): Promise<Broker> {
+    const { address, settings } = this;
+    const socketFactory: ISocketFactory = (options) => {
+      if (this.isClosed) throw new Error('closed');
+      const socket = defaultSocketFactory()(options).setNoDelay(true);
+      this.sockets.add(socket);
+      return socket.once('close', () => this.sockets.delete(socket));
+    };
+    const colon = address.lastIndexOf(':');
+    const connectionPool = new ConnectionPool({
+      host: address.slice(0, colon),
+      port: Number(address.slice(colon + 1)),
+      ssl: tlsOptions(settings),
+      sasl: saslOptions(settings),
+      clientId: 'loopwatch',
+      logger: silent,
+      socketFactory,
+      connectionTimeout: CONNECT_MILLISECONDS,
+      requestTimeout: REQUEST_MILLISECONDS,
+      // It polls ten times a second, and does not cover authentication.
+      enforceRequestTimeout: false,
+    });
+    const broker = new Broker({ connectionPool, logger: silent });
+    await broker.connect();
+    this.isOpen = true;
+    return broker;
+  }
+}

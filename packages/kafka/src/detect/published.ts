@@ -1,0 +1,171 @@
+import { type Anomaly, type ClusterReport, type ClusterSummary, DAY } from '@loopwatch/core';
+import type { Outgoing } from '../client/producer';
+import type { KafkaRecord } from '../client/record-batches';
+import {
+  type AnomalyRecord,
+  type AnomalyStatus,
+  type Checkpoint,
+  checkpointFormat,
+  decodeAnomaly,
+  encodeAnomaly,
+  type Loss,
+  lossFormat,
+  type Summary,
+  summaryFormat,
+} from '../formats/records';
+import type { OwnTopics } from '../topics';
+import { CompactedPartition } from './compacted-partition';
+
+/** For how long a loss, or a retired or withdrawn anomaly, stays on its topic. */
+const KEEP_MILLISECONDS = 7 * DAY;
+/** By now a detector would have said so, if it were going to. */
+const SETTLED_MILLISECONDS = 10 * 60_000;
+
+const CHECKPOINT = 'checkpoint/';
+const SUMMARY = 'summary/';
+const LOSS = 'loss/';
+
+export interface Publication extends ClusterReport, Pick<Summary, 'heardAt' | 'topics'> {
+  readonly retired: readonly Anomaly[];
+  /** Without the tail, a report may know less than an earlier one, so it may only move things on. */
+  readonly hasTail: boolean;
+}
+
+function isProgress(next: Anomaly, published: Anomaly): boolean {
+  if (next.lastSeen !== published.lastSeen) return next.lastSeen > published.lastSeen;
+  return next.state === 'resolved' && published.state === 'open';
+}
+
+/** What one partition of the anomalies topic, and the same one of the clusters topic, say of their clusters. */
+export class Published {
+  /** Of any anomaly, summary or checkpoint. An owner that has not read this far knows less, and keeps quiet. */
+  highestRevision = 0;
+  private readonly revisionByCluster = new Map<string, number>();
+  private readonly anomalyIds = new Map<string, Set<string>>();
+  private readonly anomalies: CompactedPartition;
+  private readonly clusters: CompactedPartition;
+
+  constructor(
+    private readonly topics: OwnTopics,
+    partition: number,
+  ) {
+    this.anomalies = new CompactedPartition({ topic: topics.anomalies.name, partition });
+    this.clusters = new CompactedPartition({ topic: topics.clusters.name, partition });
+  }
+
+  /** Returns the cluster that another owner has said something new about, if that is what the record does. */
+  observe(topic: string, record: KafkaRecord): string | undefined {
+    const isAnomaly = topic === this.topics.anomalies.name;
+    const partition = isAnomaly ? this.anomalies : this.clusters;
+    const key = partition.observe(record);
+    const entry = key === undefined ? undefined : partition.entries.get(key);
+    if (key === undefined || entry === undefined) return undefined;
+    const prefix = [CHECKPOINT, SUMMARY].find((kind) => key.startsWith(kind));
+    const cluster = isAnomaly
+      ? decodeAnomaly(entry.value).anomaly.cluster
+      : prefix && key.slice(prefix.length);
+    if (cluster === undefined) return undefined;
+    if (isAnomaly) this.idsOf(cluster).add(key);
+    this.highestRevision = Math.max(this.highestRevision, entry.revision);
+    this.revisionByCluster.set(cluster, Math.max(this.revisionOf(cluster), entry.revision));
+    return cluster;
+  }
+
+  /** The highest that other owners have written. */
+  revisionOf(cluster: string): number {
+    return this.revisionByCluster.get(cluster) ?? 0;
+  }
+
+  checkpointOf(cluster: string): Checkpoint | undefined {
+    const entry = this.clusters.entries.get(CHECKPOINT + cluster);
+    return entry && checkpointFormat.decode(entry.value);
+  }
+
+  get checkpointedClusters(): string[] {
+    const keys = [...this.clusters.entries.keys()].filter((key) => key.startsWith(CHECKPOINT));
+    return keys.map((key) => key.slice(CHECKPOINT.length));
+  }
+
+  writeCheckpoint(checkpoint: Checkpoint, now: number): void {
+    this.clusters.write(CHECKPOINT + checkpoint.cluster, checkpointFormat.encode(checkpoint), now);
+  }
+
+  writeLoss(name: string, loss: Loss): void {
+    this.clusters.write(LOSS + name, lossFormat.encode(loss), loss.noticedAt);
+  }
+
+  /** Writes whatever differs from the topics. */
+  publish(publication: Publication, revision: number, now: number): void {
+    const { cluster, anomalies, retired, hasTail } = publication;
+    const unmentioned = new Set(this.idsOf(cluster.name));
+    const write = (status: AnomalyStatus, anomaly: Anomaly) => {
+      this.anomalies.write(anomaly.id, encodeAnomaly({ revision, status, anomaly }), now);
+      this.idsOf(cluster.name).add(anomaly.id);
+    };
+    const wanted = new Map<string, Omit<AnomalyRecord, 'revision'>>();
+    for (const anomaly of retired) wanted.set(anomaly.id, { status: 'retired', anomaly });
+    for (const anomaly of anomalies) wanted.set(anomaly.id, { status: 'current', anomaly });
+
+    for (const [id, { status, anomaly }] of wanted) {
+      unmentioned.delete(id);
+      const entry = this.anomalies.entries.get(id);
+      if (entry?.value.equals(encodeAnomaly({ revision: entry.revision, status, anomaly }))) continue;
+      const isSure = entry === undefined || hasTail || status === 'retired';
+      if (isSure || isProgress(anomaly, decodeAnomaly(entry.value).anomaly)) write(status, anomaly);
+    }
+    for (const id of unmentioned) {
+      const entry = this.anomalies.entries.get(id);
+      const { status, anomaly } = entry ? decodeAnomaly(entry.value) : {};
+      if (anomaly === undefined || status !== 'current') {
+        this.idsOf(cluster.name).delete(id);
+      } else if (
+        hasTail ||
+        Date.parse(cluster.lastSeen ?? '') - Date.parse(anomaly.lastSeen) > SETTLED_MILLISECONDS
+      ) {
+        write(anomaly.state === 'resolved' ? 'retired' : 'withdrawn', anomaly);
+      }
+    }
+    this.publishSummary(publication, revision, now);
+  }
+
+  /** Removes what has been over for long. */
+  expire(now: number): void {
+    for (const [id, { value, writtenAt }] of this.anomalies.entries) {
+      if (now - writtenAt > KEEP_MILLISECONDS && decodeAnomaly(value).status !== 'current')
+        this.anomalies.remove(id);
+    }
+    for (const [key, { writtenAt }] of this.clusters.entries) {
+      if (key.startsWith(LOSS) && now - writtenAt > KEEP_MILLISECONDS) this.clusters.remove(key);
+    }
+  }
+
+  /** To be sent one after the other, so that no checkpoint is ahead of its anomalies. */
+  takeUnwritten(): Outgoing[][] {
+    return [this.anomalies.takeUnwritten(), this.clusters.takeUnwritten()];
+  }
+
+  private publishSummary(
+    { cluster, heardAt, topics, hasTail }: Publication,
+    revision: number,
+    now: number,
+  ): void {
+    const key = SUMMARY + cluster.name;
+    const entry = this.clusters.entries.get(key);
+    const published = entry && summaryFormat.decode(entry.value).summary;
+    const summary = JSON.stringify(cluster);
+    if (summary === published) return;
+    if (!hasTail && published && (JSON.parse(published) as ClusterSummary).requests > cluster.requests)
+      return;
+    this.clusters.write(
+      key,
+      summaryFormat.encode({ revision, cluster: cluster.name, heardAt, topics, summary }),
+      now,
+    );
+  }
+
+  private idsOf(cluster: string): Set<string> {
+    const ids = this.anomalyIds.get(cluster) ?? new Set();
+    this.anomalyIds.set(cluster, ids);
+    return ids;
+  }
+}

@@ -1,0 +1,145 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import {
+  type Block,
+  CHECKPOINT_VERSION,
+  ClusterEngine,
+  type EngineCheckpoint,
+  type EngineConfig,
+  filedMinute,
+  ROW_WORDS,
+} from '@loopwatch/core';
+import type { SourcedBlock } from '../formats/block';
+import { NewerFormat } from '../formats/format';
+import { type Checkpoint, parseSource, type RequestsLog } from '../formats/records';
+import { ReplayIndex } from './replay-index';
+import { SealSchedule } from './seal-schedule';
+import { SourcePositions } from './source-positions';
+
+function minutesOf({ rows }: Block): Set<number> {
+  const minutes = new Set<number>();
+  let previous = NaN;
+  for (let row = 0; row < rows.length; row += ROW_WORDS) {
+    const minute = filedMinute(rows, row);
+    if (minute !== previous) minutes.add((previous = minute));
+  }
+  return minutes;
+}
+
+function engineStateOf({ cluster, engine }: Checkpoint): EngineCheckpoint {
+  const state = JSON.parse(gunzipSync(engine).toString()) as EngineCheckpoint;
+  if (state.version > CHECKPOINT_VERSION) throw new NewerFormat(`The checkpoint of ${cluster}`);
+  return state;
+}
+
+/** A cluster in memory: its engine, and what it takes to seal it on time and to bring it back. */
+export class TrackedCluster {
+  readonly engine: ClusterEngine;
+  readonly schedule: SealSchedule;
+  heardAt: number;
+  /** The position after its last block. */
+  end: number;
+  /** Set until the windows are full again. The replay starts with no positions, as the first reading did. */
+  replay: { readonly from: number; readonly hadTail: boolean; readonly taken: SourcePositions } | undefined;
+
+  /** Whether the topics hold its latest report, with the tail. */
+  isSettled = false;
+  hasNewSeal = false;
+  reportedAt = 0;
+  /** The position from which its blocks are in no checkpoint; undefined if the checkpoint says it all. */
+  uncheckpointedFrom: number | undefined;
+  checkpointedAt: number;
+
+  private readonly taken: SourcePositions;
+  private readonly index: ReplayIndex;
+
+  constructor(
+    readonly name: string,
+    config: EngineConfig,
+    now: number,
+    checkpoint?: Checkpoint,
+  ) {
+    this.engine = new ClusterEngine(name, config, checkpoint && engineStateOf(checkpoint));
+    this.schedule = new SealSchedule(config.settings.graceMinutes, checkpoint);
+    this.taken = new SourcePositions(checkpoint?.sources);
+    this.index = new ReplayIndex(checkpoint?.seals.map((seal) => ({ ...seal })));
+    this.heardAt = checkpoint?.heardAt ?? 0;
+    this.end = checkpoint?.replayTo ?? 0;
+    this.checkpointedAt = now;
+    this.replay = checkpoint && {
+      from: checkpoint.replayFrom,
+      hadTail: checkpoint.hasTail,
+      taken: new SourcePositions(),
+    };
+  }
+
+  get topics(): string[] {
+    return [...new Set(this.taken.stored.map(({ source }) => parseSource(source).topic))].sort();
+  }
+
+  /** Takes a block that no checkpoint includes. Returns how many of its events were new. */
+  add(stored: SourcedBlock, position: number, sentAt: number): number {
+    const block = this.taken.admit(stored);
+    if (block.rows.length === 0) return 0;
+    const minutes = minutesOf(block);
+    this.engine.add(block);
+    this.index.noteBlock(position, minutes);
+    this.schedule.note(stored.arrival, minutes, this.engine.closedMinute);
+    this.heardAt = Math.max(this.heardAt, sentAt);
+    this.end = position + 1;
+    this.changed(position);
+    return block.rows.length / ROW_WORDS;
+  }
+
+  /** Minutes are folded where they first were, so that the horizon's events are never all in memory. */
+  refill(stored: SourcedBlock, position: number): void {
+    const sealed = this.index.sealedBefore(position);
+    if (sealed !== undefined) this.engine.sealThrough(sealed);
+    const block = this.replay!.taken.admit(stored);
+    this.engine.replay(block);
+    this.index.noteBlock(position, minutesOf(block));
+  }
+
+  finishReplay(): void {
+    this.engine.finishReplay();
+    this.replay = undefined;
+  }
+
+  sealDue(passed: number, position: number): void {
+    const minute = this.schedule.due(passed);
+    if (minute === undefined) return;
+    const before = this.engine.sealedMinute;
+    this.engine.sealThrough(minute);
+    if (this.engine.sealedMinute > before) this.sealed(position);
+  }
+
+  /** To be called after anything has sealed minutes of the engine. */
+  sealed(position: number): void {
+    this.index.noteSeal(this.end, this.engine.sealedMinute);
+    this.hasNewSeal = true;
+    this.changed(position);
+  }
+
+  changed(position: number): void {
+    this.isSettled = false;
+    this.uncheckpointedFrom ??= position;
+  }
+
+  checkpoint(revision: number, log: RequestsLog, now: number): Checkpoint {
+    this.uncheckpointedFrom = undefined;
+    this.checkpointedAt = now;
+    return {
+      revision,
+      cluster: this.name,
+      log,
+      replayFrom: Math.min(this.index.replayFrom(this.engine), this.end),
+      replayTo: this.end,
+      sources: this.taken.stored,
+      seals: this.index.seals,
+      ...this.schedule.stored,
+      heardAt: this.heardAt,
+      isSettled: this.isSettled,
+      hasTail: this.engine.pendingMinutes.length > 0,
+      engine: gzipSync(JSON.stringify(this.engine.checkpoint())),
+    };
+  }
+}

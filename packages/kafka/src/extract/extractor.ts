@@ -1,0 +1,181 @@
+import type { Reader } from '@loopwatch/audit';
+import { Column, ROW_WORDS } from '@loopwatch/core';
+import type { Commit } from '../client/group';
+import { partitionsOf } from '../client/partitions';
+import type { Outgoing } from '../client/producer';
+import type { Records } from '../client/record-batches';
+import {
+  type DeadLetter,
+  deadLetterFormat,
+  discardsFormat,
+  lossFormat,
+  markerFormat,
+} from '../formats/records';
+import type { KafkaSettings } from '../settings';
+import { type OwnTopics, ownTopics, partitioner } from '../topics';
+import { BlockBuilder } from './block-builder';
+import { clusterNamer } from './cluster-names';
+import type { Source } from './source';
+
+/** Far above any fleet. Past it, names are coming from something like a random key. */
+export const MOST_CLUSTERS = 20_000;
+const FLUSH_BYTES = 4 * 2 ** 20;
+
+export interface ExtractCounts {
+  records: number;
+  events: number;
+  skipped: number;
+  rejected: Record<string, number>;
+  declined: number;
+  lostRecords: number;
+  bytesRead: number;
+}
+
+export function noExtractCounts(): ExtractCounts {
+  return { records: 0, events: 0, skipped: 0, rejected: {}, declined: 0, lostRecords: 0, bytesRead: 0 };
+}
+
+/** Once every record is acknowledged, the offsets may be committed. */
+export interface Flush {
+  readonly records: readonly Outgoing[];
+  readonly commits: readonly Commit[];
+}
+
+/** Audit records in; blocks, markers and dead letters out. It does no I/O and reads no clock. */
+export class Extractor {
+  private readonly topics: OwnTopics;
+  private readonly partitionOf: (key: string) => number;
+  private readonly clusters = new Set<string>();
+  private readonly builders = new Map<string, BlockBuilder>();
+  private readonly withNewDiscards = new Set<Source>();
+  private readonly deadLetters = new Map<string, DeadLetter>();
+  private losses: Outgoing[] = [];
+  private waitingBytes = 0;
+
+  constructor(
+    private readonly settings: KafkaSettings,
+    private readonly reader: Reader,
+    private readonly partitions: number,
+    private readonly counts: ExtractCounts,
+  ) {
+    this.topics = ownTopics(settings);
+    this.partitionOf = partitioner(partitions);
+  }
+
+  get isFull(): boolean {
+    return this.waitingBytes >= FLUSH_BYTES;
+  }
+
+  /** Takes what a fetch from the source's offset gave. `end` is where the log ended when it was asked. */
+  take(
+    source: Source,
+    { records, unreadable, next }: Records,
+    end: number,
+    askedAt: number,
+    now: number,
+  ): void {
+    for (const batch of unreadable) this.reject(source, batch.offset, batch.reason, batch.records);
+    if (records.length > 0) this.read(source, records, now);
+    source.offset = next;
+    if (next >= end) source.sawEnd(askedAt, this.settings.producerDelaySeconds * 1000);
+  }
+
+  /** Goes on from `offset`, because the source's own is no longer in the log. */
+  skipTo(source: Source, offset: number, now: number): void {
+    const records = offset > source.offset ? offset - source.offset : null;
+    const { topic, partition } = source;
+    const value = lossFormat.encode({ revision: offset, topic, partition, records, noticedAt: now });
+    this.losses.push(this.aboutInput(`loss/${source.name}/${source.offset}`, value));
+    this.counts.lostRecords += records ?? 0;
+    source.offset = offset;
+  }
+
+  /** `all` names every audit partition as of `listedAt`, which must be no earlier than the last fetch. */
+  flush(own: readonly Source[], all: readonly string[], listedAt: number): Flush {
+    const topic = this.topics.requests.name;
+    const blocks = [...this.builders].flatMap(([key, builder]) =>
+      builder.build().map((value) => ({ topic, partition: this.partitionOf(key), key, value })),
+    );
+    const indexOf = new Map(all.map((name, index) => [name, index]));
+    const clocks = own.map(({ name, clock }) => ({ source: indexOf.get(name)!, time: clock }));
+    const marker = markerFormat.encode({ listedAt, sources: all, clocks });
+    // A marker follows its partition's blocks, so whoever reads it has read them.
+    const markers = partitionsOf(topic, this.partitions).map((place) => ({
+      ...place,
+      key: null,
+      value: marker,
+    }));
+    const discards = [...this.withNewDiscards].map(({ name, offset, skipped, rejected }) =>
+      this.aboutInput(
+        `discards/${name}`,
+        discardsFormat.encode({ revision: offset, source: name, skipped, rejected }),
+      ),
+    );
+    const deadLetters = [...this.deadLetters].map(([key, letter]) => ({
+      topic: this.topics.deadLetters.name,
+      partition: 0,
+      key,
+      value: deadLetterFormat.encode(letter),
+    }));
+    const records = [...this.losses, ...discards, ...deadLetters, ...blocks, ...markers];
+
+    for (const waiting of [this.builders, this.withNewDiscards, this.deadLetters]) waiting.clear();
+    this.losses = [];
+    this.waitingBytes = 0;
+    return { records, commits: own.map((source) => source.commit) };
+  }
+
+  private read(source: Source, records: Records['records'], now: number): void {
+    const { counts, settings } = this;
+    const arrivals = new Float64Array(records.length);
+    const values = records.map(({ value, timestamp }, index) => {
+      arrivals[index] = source.arrive(timestamp, now);
+      counts.bytesRead += value?.length ?? 0;
+      return value;
+    });
+    const nameOf = clusterNamer(settings.clusterName, source.topic);
+    const { blocks, events, skipped, rejections, declined } = this.reader.read(values, (index) =>
+      nameOf(records[index]!),
+    );
+
+    counts.records += records.length;
+    counts.declined += declined;
+    counts.skipped += skipped;
+    source.events += events;
+    source.skipped += skipped;
+    if (skipped > 0) this.withNewDiscards.add(source);
+    for (const { record, reason } of rejections) this.reject(source, records[record]!.offset, reason, 1);
+    for (const block of blocks) {
+      const builder = this.builderFor(block.cluster);
+      if (builder) {
+        this.waitingBytes += builder.add(block, { source: source.name, records, arrivals });
+        counts.events += block.rows.length / ROW_WORDS;
+        continue;
+      }
+      for (let row = 0; row < block.rows.length; row += ROW_WORDS) {
+        this.reject(source, records[block.rows[row + Column.record]!]!.offset, 'too-many-clusters', 1);
+      }
+    }
+  }
+
+  private builderFor(cluster: string): BlockBuilder | undefined {
+    if (!this.clusters.has(cluster) && this.clusters.size >= MOST_CLUSTERS) return undefined;
+    this.clusters.add(cluster);
+    if (!this.builders.has(cluster)) this.builders.set(cluster, new BlockBuilder(cluster));
+    return this.builders.get(cluster);
+  }
+
+  private reject(source: Source, offset: number, reason: string, count: number): void {
+    const { topic, partition } = source;
+    for (const { rejected } of [source, this.counts]) rejected[reason] = (rejected[reason] ?? 0) + count;
+    this.withNewDiscards.add(source);
+    const key = `${topic}/${partition}/${offset}/${reason}`;
+    const earlier = this.deadLetters.get(key)?.count ?? 0;
+    this.deadLetters.set(key, { topic, partition, offset, reason, count: earlier + count });
+    if (earlier === 0) this.waitingBytes += key.length * 4;
+  }
+
+  private aboutInput(key: string, value: Buffer): Outgoing {
+    return { topic: this.topics.clusters.name, partition: this.partitionOf(key), key, value };
+  }
+}

@@ -1,0 +1,106 @@
+import { type IncidentLedger, sum } from '@loopwatch/fleet';
+import { Fetcher } from '../client/fetcher';
+import type { Assignment } from '../client/group';
+import { partitionsOf } from '../client/partitions';
+import { Producer } from '../client/producer';
+import { Follower } from '../follower';
+import { Lifecycle, TopicsChanged } from '../lifecycle';
+import type { FleetFeedStats, Role, RoleOptions } from '../role';
+import { ensureTopics, layoutOf, ownTopics, partitionCount } from '../topics';
+import { type FleetSnapshot, FleetState } from './fleet-state';
+import { StoredIncidents } from './stored-incidents';
+
+const METADATA_MILLISECONDS = 2000;
+
+/** It is ready once it has read all that was stored when it started. */
+export interface FleetFeed extends Role<FleetFeedStats> {
+  /** The same object until something changes. */
+  snapshot(): FleetSnapshot;
+  readonly ledger: IncidentLedger;
+  /** Whether it owns partition 0 of the incidents topic, and has read all that its predecessor wrote. */
+  isLeader(): boolean;
+}
+
+export function startFleetFeed(options: RoleOptions): FleetFeed {
+  const lifecycle = new Lifecycle('fleet', options);
+  const { client } = lifecycle;
+  const topics = ownTopics(options.kafka);
+  const producer = new Producer(client);
+  const incidents = new StoredIncidents((records) =>
+    producer.send(records.map((record) => ({ topic: topics.incidents.name, partition: 0, ...record }))),
+  );
+  let state = new FleetState(topics);
+  let follower: Follower | undefined;
+  let hasCaughtUp = false;
+  /** The assignment for which the follower's targets were set. */
+  let aimedFor: Assignment | undefined;
+  let leadingTenure: number | undefined;
+
+  const ownsPartitionZero = (assignment?: Assignment) =>
+    assignment?.partitions.some(({ partition }) => partition === 0) ?? false;
+
+  lifecycle.start(async () => {
+    hasCaughtUp = false;
+    aimedFor = leadingTenure = undefined;
+    await ensureTopics(client, [topics.anomalies, topics.clusters, topics.incidents]);
+    const names = client.topics!;
+    const layout = layoutOf(client, names);
+    const checkLayout = () => {
+      if (layoutOf(client, names) !== layout) throw new TopicsChanged();
+      return true;
+    };
+    const partitions = names.flatMap((topic) => partitionsOf(topic, partitionCount(client, topic)));
+    const reader = (follower = await client.persist(() => Follower.of(client, partitions), checkLayout));
+    const group = lifecycle.join(partitionsOf(topics.incidents.name, 1));
+    const fetcher = new Fetcher(client);
+    state = new FleetState(topics);
+
+    while (!lifecycle.isStopping) {
+      await client.persist(() => client.refresh(METADATA_MILLISECONDS), checkLayout);
+      checkLayout();
+      const { assignment } = group;
+      if (assignment !== aimedFor) {
+        if (!ownsPartitionZero(assignment)) leadingTenure = undefined;
+        await client.persist(() => reader.aimAtEnd(client), checkLayout);
+        aimedFor = assignment;
+      }
+      if (reader.isCaughtUp) {
+        hasCaughtUp = true;
+        if (ownsPartitionZero(aimedFor)) leadingTenure = aimedFor?.tenure;
+      }
+      for (const fetched of await fetcher.poll(reader.positions)) {
+        for (const record of reader.take(fetched)) {
+          if (fetched.topic === topics.incidents.name) incidents.take(record);
+          else state.take(fetched.partition, record);
+        }
+      }
+    }
+    await incidents.idle;
+  });
+
+  const isReady = () => hasCaughtUp && lifecycle.isAlive() && !lifecycle.isStopping && client.isHealthy;
+  return {
+    stop: lifecycle.stop,
+    isAlive: lifecycle.isAlive,
+    isReady,
+    snapshot: () => state.snapshot(),
+    ledger: incidents,
+    isLeader() {
+      const assignment = lifecycle.group?.assignment;
+      return (
+        isReady() &&
+        lifecycle.isWorking &&
+        ownsPartitionZero(assignment) &&
+        assignment?.tenure === leadingTenure
+      );
+    },
+    stats: () => ({
+      lag: follower?.lag ?? [],
+      lostRecords: sum(state.losses, ({ records }) => records ?? 0),
+      recreatedTopics: new Set(
+        state.losses.filter(({ records }) => records === null).map(({ topic }) => topic),
+      ).size,
+      bytesWritten: producer.bytesWritten,
+    }),
+  };
+}

@@ -1,0 +1,4 @@
+import { join } from 'node:path';
+
+/** This file sits directly under `src`, so that the path holds from there and from the bundle. */
+export const SCHEMA_FOLDER = join(__dirname, '../dist/schemas');
