@@ -14,6 +14,8 @@ mkdirSync(join(folder, 'dashboards'), { recursive: true });
 for (const builder of [fleet, cluster, pipeline]) {
   const dashboard = builder.build();
   dashboard.panels.forEach((panel, index) => (panel.id = index + 1));
+  // The builder puts links in a menu. They belong in sight.
+  for (const link of dashboard.links) delete link.placement;
   writeFileSync(
     join(folder, 'dashboards', `${dashboard.uid}.json`),
     `${JSON.stringify(dashboard, null, 2)}\n`,

@@ -1,5 +1,4 @@
-import type { Anomaly } from '@loopwatch/core';
-import { productOf } from './incidents/client';
+import { type Anomaly, productOf } from '@loopwatch/core';
 import type { Mute } from './settings';
 import type { ReportedAnomaly } from './types';
 import { matchesWildcard } from './wildcard';

@@ -17,6 +17,8 @@ export function hiddenBy(
   return blindSpots.filter((spot) => needed.has(spot));
 }
 
-export function logSeconds({ firstSeen, lastSeen }: ClusterSummary): number {
-  return firstSeen && lastSeen ? (Date.parse(lastSeen) - Date.parse(firstSeen)) / 1000 : 0;
+/** How long a log ran. Minutes without an event do not count: the log may have been down. */
+export function logSeconds({ firstSeen, lastSeen, minutes }: ClusterSummary): number {
+  const span = firstSeen && lastSeen ? (Date.parse(lastSeen) - Date.parse(firstSeen)) / 1000 : 0;
+  return Math.min(span, minutes * 60);
 }

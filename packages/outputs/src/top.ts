@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
 import { getBorderCharacters, table } from 'table';
 import { printable } from './wording/printable';
-import { count, whole } from './wording/quantities';
+import { bytes, count, whole } from './wording/quantities';
 
 export interface TopRow {
   /** One value for each field of `by`. */
@@ -9,6 +9,7 @@ export interface TopRow {
   readonly requests: number;
   readonly requestsPerMinute: number;
   readonly errors: number;
+  readonly auditBytes: number;
   /** Null where no request of the row has a duration. */
   readonly latencyMs: { readonly p50: number; readonly p99: number; readonly max: number } | null;
 }
@@ -28,11 +29,12 @@ function decimal(value: number | undefined): string {
 /** The figures come first, so that long names push nothing out of line. Names are never cut. */
 export function renderTopText({ by, rows, total }: TopTable): string {
   if (rows.length === 0) return 'No request matches.\n';
-  const figures = ['REQUESTS', 'PER MIN', 'ERRORS', 'P50 MS', 'P99 MS'];
-  const cells = rows.map(({ key, requests, requestsPerMinute, errors, latencyMs }) => [
+  const figures = ['REQUESTS', 'PER MIN', 'ERRORS', 'LOGGED', 'P50 MS', 'P99 MS'];
+  const cells = rows.map(({ key, requests, requestsPerMinute, errors, auditBytes, latencyMs }) => [
     whole(requests),
     decimal(requestsPerMinute),
     whole(errors),
+    bytes(auditBytes),
     decimal(latencyMs?.p50),
     decimal(latencyMs?.p99),
     ...key.map((value) => printable(value) || '-'),
@@ -51,16 +53,17 @@ export function renderTopText({ by, rows, total }: TopTable): string {
 }
 
 export function renderTopCsv({ by, rows }: TopTable): string {
-  const records = rows.map(({ key, requests, requestsPerMinute, errors, latencyMs }) => [
+  const records = rows.map(({ key, requests, requestsPerMinute, errors, auditBytes, latencyMs }) => [
     ...key.map(printable),
     requests,
     requestsPerMinute,
     errors,
+    auditBytes,
     latencyMs?.p50,
     latencyMs?.p99,
     latencyMs?.max,
   ]);
-  const header = [...by, 'requests', 'requestsPerMinute', 'errors', 'p50Ms', 'p99Ms', 'maxMs'];
+  const header = [...by, 'requests', 'requestsPerMinute', 'errors', 'auditBytes', 'p50Ms', 'p99Ms', 'maxMs'];
   // In some locales a spreadsheet splits at semicolons, which would start a cell in the middle of a name.
   return stringify([header, ...records], { escape_formulas: true, quoted_match: ';' });
 }

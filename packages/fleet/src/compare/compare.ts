@@ -1,5 +1,6 @@
 import { severityRank, type Severity } from '@loopwatch/core';
-import { groupBy } from '../collections';
+import { z } from 'zod';
+import { distinct, groupBy } from '../collections';
 import type { Report, ReportedAnomaly, ReportedCluster } from '../types';
 import { hiddenBy, logSeconds } from '../visibility';
 
@@ -17,18 +18,33 @@ export interface Comparison {
   readonly anomalies: readonly ComparedAnomaly[];
 }
 
+const missingPermissions = z.array(
+  z.object({ verb: z.string(), resource: z.string(), stillDenied: z.boolean() }),
+);
+
 function minutes(seconds: number): string {
   return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
-function judgeAbsence(before: ReportedAnomaly, later: ReportedCluster | undefined): ComparedAnomaly {
+function judgeAbsence(
+  before: ReportedAnomaly,
+  later: ReportedCluster | undefined,
+  undone: readonly string[],
+): ComparedAnomaly {
   const inconclusive = (reason: string): ComparedAnomaly => ({ ...before, verdict: 'inconclusive', reason });
   if (!later) return inconclusive(`The later log has no events from ${before.cluster}.`);
+  if (undone.includes(before.id))
+    return { ...before, verdict: 'fixed', reason: 'The later log shows it undone.' };
+  if (later.detectorErrors.some(({ detector }) => detector === before.detector)) {
+    return inconclusive('Its detector failed on the later log.');
+  }
   const hidden = hiddenBy(before, later);
   if (hidden.length > 0) {
     return inconclusive(`The later log has no ${hidden.join(' and no ')}, so it cannot show this fault.`);
   }
   if (before.quietSeconds === null) {
+    if (before.state === 'resolved')
+      return { ...before, verdict: 'fixed', reason: 'The earlier log shows it undone.' };
     return inconclusive('This fault lasts until it is undone, and the later log does not show it undone.');
   }
   const [covered, needed] = [minutes(logSeconds(later)), minutes(before.quietSeconds)];
@@ -38,22 +54,31 @@ function judgeAbsence(before: ReportedAnomaly, later: ReportedCluster | undefine
   return { ...before, verdict: 'fixed', reason: `Absent from ${covered} of log, where ${needed} is enough.` };
 }
 
-function judgePresence(before: ReportedAnomaly, after: ReportedAnomaly): ComparedAnomaly {
-  if (after.state === 'resolved') {
-    return {
-      ...after,
-      verdict: 'fixed',
-      reason: `Last seen at ${after.lastSeen}; the log goes on without it.`,
-    };
-  }
-  return {
-    ...after,
-    verdict: 'persists',
-    reason: `Still there: ${after.requests} requests, was ${before.requests}.`,
-  };
+/** The parts of a fault that are live: a denial's permissions that are still refused, or else its calls. */
+function partsOf({ evidence, resources, state }: ReportedAnomaly): string[] {
+  const permissions = missingPermissions.safeParse(evidence.missingPermissions).data;
+  if (permissions === undefined) return [...resources];
+  const live = permissions.filter(({ stillDenied }) => stillDenied || state === 'resolved');
+  return distinct(live.map(({ verb, resource }) => `${verb} ${resource}`));
 }
 
-export function compareReports(before: Report, after: Report): Comparison {
+function judgePresence(before: ReportedAnomaly, after: ReportedAnomaly): ComparedAnomaly {
+  if (after.state === 'resolved') {
+    const reason = `It stops at ${after.lastSeen}, and the later log goes on without it.`;
+    return { ...after, verdict: 'fixed', reason };
+  }
+  const left = partsOf(after);
+  const gone = partsOf(before).filter((part) => !left.includes(part));
+  let reason = `Still there, with ${after.requests} requests in the later log and ${before.requests} in the earlier.`;
+  if (gone.length > 0) reason = `Half fixed. Left: ${left.join(', ')}. Gone: ${gone.join(', ')}.`;
+  else if (after.objects > 0 && after.objects < before.objects) {
+    reason = `Half fixed. Left: ${after.objects} of ${before.objects} objects.`;
+  }
+  return { ...after, verdict: 'persists', reason };
+}
+
+/** `undone` has the ids of the lasting faults, such as a harmful label, that the later log shows to be gone. */
+export function compareReports(before: Report, after: Report, undone: readonly string[] = []): Comparison {
   // Two logs of one cluster each are the same cluster, whatever they were called.
   const oneCluster = before.clusters.length === 1 && after.clusters.length === 1;
   const keyOf = ({ incident, cluster }: ReportedAnomaly) =>
@@ -71,7 +96,7 @@ export function compareReports(before: Report, after: Report): Comparison {
   const absent = before.anomalies
     .filter((anomaly) => !later.has(keyOf(anomaly)))
     .map((anomaly) =>
-      judgeAbsence(anomaly, oneCluster ? after.clusters[0] : laterClusters.get(anomaly.cluster)),
+      judgeAbsence(anomaly, oneCluster ? after.clusters[0] : laterClusters.get(anomaly.cluster), undone),
     );
   return {
     anomalies: [...present, ...absent].sort(

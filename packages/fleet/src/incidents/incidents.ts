@@ -1,16 +1,18 @@
+import { productOf } from '@loopwatch/core';
 import { compareText, distinct, earliest, groupBy, latest, sum } from '../collections';
 import { worstFirst } from '../order';
 import type { AffectedCluster, Incident, ReportedAnomaly, ReportedCluster } from '../types';
-import { hiddenBy } from '../visibility';
+import { hiddenBy, logSeconds } from '../visibility';
 import { portableUsers } from './cause';
 import type { Census } from './census';
-import { productOf } from './client';
 import { findSplits, type Witness } from './splits';
 
 /** Openings and resolutions this recent decide the trend. */
 const TREND_MS = 60 * 60_000;
 /** Clusters whose faults began this close together did not catch it one after another. */
 const TOGETHER_MS = 5 * 60_000;
+/** No detector can be relied on to fire in a shorter log. */
+const SHORTEST_WITNESS_SECONDS = 8 * 60;
 
 type Members = readonly [ReportedAnomaly, ...ReportedAnomaly[]];
 
@@ -83,7 +85,9 @@ function witnessesOf(members: readonly ReportedAnomaly[], example: ReportedAnoma
       return [{ cluster, affected: true, agent: onlyValue(faults.flatMap(({ agents }) => agents)) }];
     const clients = installs.get(cluster.name);
     const wouldShow =
-      (clients !== undefined || users.length === 0) && hiddenBy(example, cluster).length === 0;
+      (clients !== undefined || users.length === 0) &&
+      hiddenBy(example, cluster).length === 0 &&
+      logSeconds(cluster) >= SHORTEST_WITNESS_SECONDS;
     if (!wouldShow && !recovered.has(cluster.name)) return [];
     const agents = (clients ?? [])
       .map(({ agent }) => agent)

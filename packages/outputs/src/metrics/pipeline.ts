@@ -32,7 +32,11 @@ export interface PipelineSnapshot {
     readonly heldClocks?: readonly (Partition & { readonly seconds: number })[];
   };
   readonly fleet?: Consumer & { readonly recreatedTopics?: number };
-  readonly gateway?: Consumer & { readonly records?: number; readonly responses: Counts };
+  readonly gateway?: Consumer & {
+    readonly records?: number;
+    readonly responses: Counts;
+    readonly rejected?: Counts;
+  };
   readonly notifications?: readonly Readonly<DeliveryStats>[];
 }
 
@@ -71,6 +75,11 @@ function roleFamilies({ extract, detect, fleet, gateway }: PipelineSnapshot): Fa
     family('written_bytes_total', 'Bytes written to Kafka.', byRole('bytesWritten')),
     family('gateway_responses_total', 'Answers to audit webhook posts.', byLabel('code', gateway?.responses)),
     family('gateway_records_total', 'Records that the gateway passed on.', gateway?.records),
+    family(
+      'gateway_rejected_records_total',
+      'Entries of a posted batch that could not be read.',
+      byLabel('reason', gateway?.rejected),
+    ),
   ];
 }
 

@@ -19,7 +19,7 @@ export interface DeliveryStats {
   queued: number;
   /** Incidents that wait for room in the queue. */
   deferred: number;
-  /** Whether the latest attempt failed. */
+  /** Whether the latest attempt failed, other than by a refusal of that one message. */
   failing: boolean;
 }
 
@@ -86,7 +86,7 @@ export class Courier {
     this.isGone = status === GONE;
     this.notBefore = Date.now() + Math.max(retryAfterMs, this.timing.spacingMs);
     this.stats.failures++;
-    this.stats.failing = true;
+    this.stats.failing = !REFUSALS.has(status ?? 0);
     this.logger.warn(
       { receiver: this.stats.receiver, reason: message },
       'a notification could not be delivered',

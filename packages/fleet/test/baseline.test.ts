@@ -1,0 +1,44 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { BaselineError, failingAnomalies, formatBaseline, parseBaseline } from '../src';
+import { anomaly, member, report, reportOf } from './builders';
+
+const sample = readFileSync(join(__dirname, 'samples/baseline-v1.json'), 'utf8');
+const failing = (current, text = sample) => failingAnomalies(current, 'warning', parseBaseline(text));
+
+test('a version 1 file accepts its finding, in any cluster and namespace', () => {
+  const moved = anomaly({ users: ['system:serviceaccount:ci-8841:autoscaler'], requests: 7 });
+  expect(failing(report([member('other', { anomalies: [moved] })]))).toEqual([]);
+});
+
+test.each([
+  ['another cause', { detector: 'error-loop' }],
+  ['a higher severity', { severity: 'critical' }],
+  ['another missing permission', { resources: ['csidrivers.storage.k8s.io', 'secrets'] }],
+])('%s is new', (_, fields) => expect(failing(reportOf(anomaly(fields)))).toHaveLength(1));
+
+test('a written baseline accepts its report, and does not change with counts or times', () => {
+  const found = (requests) =>
+    reportOf(anomaly({ requests }), anomaly({ detector: 'hot-loop', requests: 50 }));
+  expect(failing(found(5), formatBaseline(found(5)))).toEqual([]);
+  expect(formatBaseline(found(500))).toBe(formatBaseline(found(5)));
+});
+
+test('without a baseline, resolved findings fail too, and milder ones do not', () => {
+  const found = reportOf(anomaly({ state: 'resolved' }), anomaly({ kind: 'minor', severity: 'info' }));
+  expect(failingAnomalies(found, 'warning')).toMatchObject([{ state: 'resolved' }]);
+});
+
+test('a byte-order mark and CRLF make no difference', () => {
+  expect(parseBaseline(`\uFEFF${sample.replaceAll('\n', '\r\n')}`)).toEqual(parseBaseline(sample));
+});
+
+test.each([
+  ['a newer version', '{"version": 2, "accepted": {}}', /has version 2.*up to version 1; upgrade/],
+  ['a file cut short', sample.slice(0, 80), /not a baseline: .*JSON/],
+  ['a report', JSON.stringify(reportOf()), /not a baseline: version/],
+  ['a finding without its detector', sample.replace('"detector"', '"x"'), /findings\.0\.detector/],
+])('%s is refused with the cause', (_, text, message) => {
+  expect(() => parseBaseline(text)).toThrow(BaselineError);
+  expect(() => parseBaseline(text)).toThrow(message);
+});

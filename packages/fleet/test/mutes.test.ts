@@ -1,0 +1,50 @@
+import { failingAnomalies, matchesWildcard, mutesSchema } from '../src';
+import { anomaly, at, members, report } from './builders';
+
+const fleet = members('prod', 2, { anomalies: [anomaly({ namespaces: ['team-a', 'team-b'] })] });
+const muting = (mute) => report(fleet, { mutes: [{ reason: 'known', ...mute }] });
+
+test.each([
+  { detector: 'rbac-denial' },
+  { user: 'system:serviceaccount:*:autoscaler', resource: '*.storage.k8s.io' },
+  { agent: 'autoscaler' },
+  { agent: 'autoscaler/v1.0.*' },
+  { namespace: 'team-*' },
+  { id: report(fleet).incidents[0].id },
+  { cluster: '*', until: '2026-06-02' },
+])('%j keeps the finding listed, and out of a failing build', (mute) => {
+  const muted = muting(mute);
+  expect(muted.anomalies.map((one) => one.muted)).toEqual(
+    Array(2).fill({ reason: 'known', until: mute.until ?? null }),
+  );
+  expect(muted.incidents).toMatchObject([{ muted: true }]);
+  expect(failingAnomalies(muted, 'info')).toEqual([]);
+});
+
+test.each([
+  { detector: 'hot-loop' },
+  { detector: 'rbac-denial', user: 'someone-else' },
+  { namespace: 'team-a' },
+  { cluster: '*', until: at(59) },
+])('%j mutes nothing', (mute) => expect(failingAnomalies(muting(mute), 'warning')).toHaveLength(2));
+
+test('a mute in one cluster leaves the incident open in the other', () => {
+  expect(muting({ cluster: 'prod-0' }).incidents).toMatchObject([
+    { muted: false, clusters: [{ name: 'prod-1' }] },
+  ]);
+});
+
+test.each([{ detector: 'hot-loop' }, { reason: 'everything' }, { reason: 'r', user: 'u', until: 'soon' }])(
+  '%j is refused',
+  (mute) => expect(mutesSchema.safeParse([mute]).success).toBe(false),
+);
+
+test.each([
+  ['a*a', 'a', false],
+  ['a*b*c', 'a/b:c', true],
+  ['a*b*b', 'ab', false],
+  ['a.c', 'abc', false],
+  ['*', '', true],
+])('the pattern %s against "%s" is %s', (pattern, text, matches) => {
+  expect(matchesWildcard(pattern, text)).toBe(matches);
+});
