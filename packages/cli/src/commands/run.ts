@@ -67,7 +67,7 @@ async function startPipeline(options: RunOptions, config: Config, logger: Logger
   if (gateway.tokenFolder !== undefined && options.role === undefined) {
     logger.warn('the gateway is configured, but runs only if --role names it');
   }
-  throw new UsageError('this build has no Kafka roles; use --embedded');
+  return (await import('../serve/kafka-pipeline')).startKafkaPipeline(roles, config, logger);
 }
 
 function untilSignalled(logger: Logger): Promise<void> {

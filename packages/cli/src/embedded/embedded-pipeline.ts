@@ -1,9 +1,12 @@
-import { createReader, readPaths, type Input, type ReadResult } from '@loopwatch/audit';
+import { createReader, explainRejections, followFile, type Input, type ReadResult } from '@loopwatch/audit';
+import { ROW_WORDS } from '@loopwatch/core';
 import { memoryLedger, type Notice, sum } from '@loopwatch/fleet';
+import { accessSync, constants } from 'node:fs';
 import type { Logger } from 'pino';
 import type { Config } from '../config/config';
+import { MOST_CLUSTERS } from '../logs/read-logs';
 import type { BatchSink, FleetSource, Pipeline } from '../serve/pipeline';
-import { messageOf } from '../usage-error';
+import { messageOf, orUsageError } from '../usage-error';
 import { LiveClusters } from './live-clusters';
 
 /** About 4 MB of rows: a backlog is sealed as it is read, and live events at the fleet role's pace. */
@@ -17,6 +20,7 @@ const FORGETFUL: Notice = {
 };
 
 export function startEmbeddedPipeline(followed: readonly Input[], config: Config, logger: Logger): Pipeline {
+  for (const { path } of followed) orUsageError('--follow', () => accessSync(path, constants.R_OK));
   const clusters = new LiveClusters(config.engine);
   const read = {
     records: 0,
@@ -31,12 +35,25 @@ export function startEmbeddedPipeline(followed: readonly Input[], config: Config
   let snapshot: ReturnType<FleetSource['snapshot']> | undefined;
   let unsealedEvents = 0;
 
+  function reject(reason: string, records: number): void {
+    read.rejected[reason] = (read.rejected[reason] ?? 0) + records;
+  }
+
+  function notices(): Notice[] {
+    const message = explainRejections(read);
+    return message === undefined ? [FORGETFUL] : [FORGETFUL, { kind: 'unreadable-input', message }];
+  }
+
   function take({ blocks, events, skipped, rejections, declined }: ReadResult<{ reason: string }>): void {
+    read.records += events + skipped + rejections.length;
     read.events += events;
     read.skipped += skipped;
     read.declined += declined;
-    for (const { reason } of rejections) read.rejected[reason] = (read.rejected[reason] ?? 0) + 1;
-    for (const block of blocks) clusters.add(block);
+    for (const { reason } of rejections) reject(reason, 1);
+    for (const block of blocks) {
+      if (clusters.size < MOST_CLUSTERS || clusters.has(block.cluster)) clusters.add(block);
+      else reject('too-many-clusters', block.rows.length / ROW_WORDS);
+    }
     snapshot = undefined;
     unsealedEvents += events;
     if (unsealedEvents < SEAL_EVERY_EVENTS) return;
@@ -47,7 +64,6 @@ export function startEmbeddedPipeline(followed: readonly Input[], config: Config
   const reader = createReader({ pinCluster: true });
   const batchSink: BatchSink = (cluster, { events, skipped, rejections }) => {
     const result = reader.read(events, () => cluster);
-    read.records += events.length;
     read.bytesRead += sum(events, ({ length }) => length);
     take({
       ...result,
@@ -59,7 +75,8 @@ export function startEmbeddedPipeline(followed: readonly Input[], config: Config
 
   async function follow(input: Input): Promise<void> {
     try {
-      for await (const result of readPaths([input], { decoders: config.decoders })) take(result);
+      const options = { decoders: config.decoders, signal: stopping.signal };
+      for await (const result of followFile(input, options)) take(result);
     } catch (error) {
       dead.push(input.path);
       logger.error({ file: input.path, error: messageOf(error) }, 'cannot follow the log');
@@ -76,7 +93,7 @@ export function startEmbeddedPipeline(followed: readonly Input[], config: Config
   return {
     batchSink: hasGateway ? batchSink : undefined,
     fleetSource: {
-      snapshot: () => (snapshot ??= { members: clusters.members(), discards: read, notices: [FORGETFUL] }),
+      snapshot: () => (snapshot ??= { members: clusters.members(), discards: read, notices: notices() }),
       ledger: memoryLedger(),
       isReady: () => true,
       isLeader: () => true,

@@ -6,7 +6,7 @@ import { UsageError } from '../usage-error';
 import { startProgressBar } from './progress-bar';
 
 const REJECTIONS_SHOWN = 5;
-const MOST_CLUSTERS = 20_000;
+export const MOST_CLUSTERS = 20_000;
 
 export interface ReadCounts extends Discards {
   readonly events: number;

@@ -1,0 +1,44 @@
+import {
+  type Role,
+  type RoleOptions,
+  startDetect,
+  startExtract,
+  startFleetFeed,
+  startGatewayProducer,
+} from '@loopwatch/kafka';
+import type { Logger } from 'pino';
+import type { Config } from '../config/config';
+import type { Pipeline } from './pipeline';
+import type { RoleName } from './roles';
+
+export function startKafkaPipeline(roles: readonly RoleName[], config: Config, logger: Logger): Pipeline {
+  const running = new Map<RoleName, Role<unknown>>();
+  function ifAsked<Started extends Role<unknown>>(role: RoleName, start: (options: RoleOptions) => Started) {
+    if (!roles.includes(role)) return undefined;
+    const started = start({ kafka: config.settings.kafka, logger: logger.child({ role }) });
+    running.set(role, started);
+    return started;
+  }
+  const extract = ifAsked('extract', (options) =>
+    startExtract({ ...options, reader: { decoders: config.decoders } }),
+  );
+  const detect = ifAsked('detect', (options) => startDetect({ ...options, engine: config.engine }));
+  const fleet = ifAsked('fleet', startFleetFeed);
+  const gateway = ifAsked('gateway', startGatewayProducer);
+  const rolesWhere = (test: (role: Role<unknown>) => boolean) =>
+    [...running].filter(([, role]) => test(role)).map(([name]) => name);
+
+  return {
+    fleetSource: fleet,
+    batchSink: gateway && ((cluster, { events }) => gateway.send(cluster, events)),
+    dead: () => rolesWhere((role) => !role.isAlive()),
+    unready: () => rolesWhere((role) => !role.isReady()),
+    stats: () => ({
+      extract: extract?.stats(),
+      detect: detect?.stats(),
+      fleet: fleet?.stats(),
+      gateway: gateway?.stats(),
+    }),
+    stop: async () => void (await Promise.all([...running.values()].map((role) => role.stop()))),
+  };
+}
