@@ -23,8 +23,7 @@ export interface Sender {
 
 export function headline({ incident, notified: { event, severity } }: Message): string {
   // An incident also ends for a receiver when it is muted or stops matching its routes, which is no cure.
-  const ended =
-    incident.state === 'resolved' ? 'Resolved' : incident.muted ? 'Muted' : 'No longer reported';
+  const ended = incident.state === 'resolved' ? 'Resolved' : incident.muted ? 'Muted' : 'No longer reported';
   const news = {
     opened: severity === 'critical' ? 'Critical' : 'Warning',
     worsened: `Now ${severity}`,

@@ -1,0 +1,85 @@
+import { anomaly, client, member, members, report } from '../../fleet/test/builders';
+import { createMetrics } from '../src/metrics';
+import { metricsSchema } from '../src/settings';
+import { hostileReport, UNPRINTABLE } from './hostile';
+
+const metrics = createMetrics(metricsSchema.parse(undefined), '1.2.3');
+const seriesOf = async (snapshot) =>
+  (await metrics.render(snapshot)).split('\n').filter((line) => line && !line.startsWith('#'));
+
+test('exports requests, top talkers and anomalies, with the muted ones apart', async () => {
+  const anomalies = [
+    anomaly(),
+    anomaly({ kind: 'b' }),
+    anomaly({ detector: 'churn' }),
+    anomaly({ state: 'resolved' }),
+  ];
+  const found = report([member('prod', { anomalies, clients: [client('ci', 90, 'helm/v3.1')] })], {
+    mutes: [{ detector: 'churn', reason: 'known' }],
+  });
+  expect(await seriesOf({ report: found })).toEqual(
+    expect.arrayContaining([
+      'loopwatch_leader 1',
+      'loopwatch_requests_total{cluster="prod",verb="get",outcome="success"} 1000',
+      'loopwatch_client_requests_per_second{cluster="prod",user="ci",agent="helm"} 1.5',
+      'loopwatch_open_anomalies{cluster="prod",detector="rbac-denial",severity="warning",muted="false"} 2',
+      'loopwatch_open_anomalies{cluster="prod",detector="churn",severity="warning",muted="true"} 1',
+      'loopwatch_open_incidents{severity="warning"} 2',
+    ]),
+  );
+});
+
+test('a worker that does not lead exports its own roles, and nothing of the fleet', async () => {
+  await metrics.render({ report: report(members('c', 2)) });
+  const lag = [{ topic: 'k8s-audit', partition: 2, records: 7 }];
+  const series = await seriesOf({
+    extract: { lag, records: 9, events: 5, skipped: 1, rejected: { a: 1, b: 2 }, declined: 0, bytesRead: 99 },
+    notifications: [
+      { receiver: 'chat', delivered: 1, failures: 4, refused: 0, queued: 2, deferred: 0, failing: true },
+    ],
+  });
+  expect(series).toEqual(
+    expect.arrayContaining([
+      'loopwatch_leader 0',
+      'loopwatch_lag_records{role="extract",topic="k8s-audit",partition="2"} 7',
+      'loopwatch_rejected_records_total 3',
+      'loopwatch_reject_reasons_total{reason="b"} 2',
+      'loopwatch_notification_failures_total{receiver="chat"} 4',
+      'loopwatch_receiver_failing{receiver="chat"} 1',
+    ]),
+  );
+  expect(series.filter((line) => /cluster=|loopwatch_detect/.test(line))).toEqual([]);
+});
+
+test('1,000 clusters that have every series stay under 100,000, and say so', async () => {
+  const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection', 'other'];
+  const outcomes = ['success', 'denied', 'throttled', 'client-error', 'server-error', 'unknown'];
+  const one = report([
+    member('c', {
+      totals: verbs.flatMap((verb) => outcomes.map((outcome) => ({ verb, outcome, requests: 1 }))),
+      clients: Array.from({ length: 200 }, (_, index) => client(`user${index}`, 1)),
+      anomalies: Array.from({ length: 35 }, (_, index) => anomaly({ detector: `rule${index}` })),
+    }),
+  ]);
+  const names = Array.from({ length: 1000 }, (_, index) => `c${index}`);
+  const series = await seriesOf({
+    report: {
+      ...one,
+      clusters: names.map((name) => ({ ...one.clusters[0], name })),
+      anomalies: names.flatMap((cluster) => one.anomalies.map((fault) => ({ ...fault, cluster }))),
+    },
+  });
+  expect(series.length).toBeLessThanOrEqual(100_000);
+  expect(series).toContain('loopwatch_omitted_series 7000');
+  expect(series.filter((line) => line.includes('_per_second{cluster="c999"'))).toHaveLength(3);
+});
+
+test('label values stay text, and cannot pass for other labels', async () => {
+  const series = await seriesOf({ report: hostileReport() });
+  expect(series.join('\n')).not.toMatch(UNPRINTABLE);
+  expect(series.filter((line) => !/^(loopwatch|process|nodejs)_/.test(line))).toEqual([]);
+
+  const clients = [client('b', 60, 'a,cluster:c,user:x'), client('x,cluster:c,user:b', 120, 'a')];
+  const talkers = await seriesOf({ report: report([member('c', { clients })]) });
+  expect(talkers.filter((line) => line.includes('_per_second'))).toHaveLength(2);
+});

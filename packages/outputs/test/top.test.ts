@@ -1,0 +1,47 @@
+import { renderTopCsv, renderTopText } from '../src/top';
+import { HOSTILE, UNPRINTABLE } from './hostile';
+
+const row = (key, requests = 1) => ({
+  key,
+  requests,
+  requestsPerMinute: requests / 40,
+  errors: 0,
+  auditBytes: requests * 1000,
+  latencyMs: requests > 1 ? { p50: 2.5, p99: 1200, max: 1300 } : null,
+});
+const tableOf = (...rows) => ({ by: ['user', 'name'], rows, total: { requests: 20_000, groups: 70 } });
+const table = tableOf(row(['system:kube-scheduler', 'lease'], 12_400), row(['admin', '']));
+
+test('the text lines up, and says how much it shows', () => {
+  expect(renderTopText(table)).toMatchInlineSnapshot(`
+   "REQUESTS  PER MIN  ERRORS  LOGGED  P50 MS  P99 MS  USER                   NAME
+     12,400      310       0   12 MB     2.5   1,200  system:kube-scheduler  lease
+          1     0.03       0    1 kB       -       -  admin                  -
+
+   2 of 70 groups, 20,000 requests in all
+   "
+  `);
+  expect(renderTopText(tableOf())).toBe('No request matches.\n');
+});
+
+test('the CSV has plain numbers', () => {
+  expect(renderTopCsv(table).split('\n')).toEqual([
+    'user,name,requests,requestsPerMinute,errors,auditBytes,p50Ms,p99Ms,maxMs',
+    'system:kube-scheduler,lease,12400,310,0,12400000,2.5,1200,1300',
+    'admin,,1,0.025,0,1000,,,',
+    '',
+  ]);
+});
+
+test.each(['=1+1', '+1', '-1', '@SUM(A1)', '\t=1', '\r=1', 'a\n=1'])(
+  'the cell %j cannot become a formula',
+  (name) => {
+    expect(renderTopCsv(tableOf(row([name, name])))).not.toMatch(/(^|,)"?\s*[=+@-]/m);
+  },
+);
+
+test.each([renderTopText, renderTopCsv])('terminal escapes stay text in %p', (render) => {
+  const text = render(tableOf(row([HOSTILE, HOSTILE])));
+  expect(text).toContain('\\x1b[31m');
+  expect(text).not.toMatch(UNPRINTABLE);
+});
