@@ -32,13 +32,11 @@ export class SealSchedule {
     return this.closings[0]?.arrival;
   }
 
-  /** Notes a block: when it arrived, the minutes that it holds, and the minute that the clock now closes. */
-  note(arrival: number, minutes: ReadonlySet<number>, closedMinute: number): void {
+  /** Notes a block: when it arrived, and the minute that the clock now closes. */
+  note({ arrival, onTimeArrival }: Omit<Stored, 'closings'>, closedMinute: number): void {
     // The latest of all, because a slow partition's block may close a minute on the strength of a fast one's events.
     this.arrival = Math.max(this.arrival, arrival);
-    if (minutes.has(minuteOf(arrival)) || minutes.has(minuteOf(arrival) - 1)) {
-      this.onTimeArrival = Math.max(this.onTimeArrival, arrival);
-    }
+    this.onTimeArrival = Math.max(this.onTimeArrival, onTimeArrival);
     if (closedMinute <= this.closedMinute) return;
     this.closedMinute = closedMinute;
     // Leaving a closing out only makes its minutes wait for the next.

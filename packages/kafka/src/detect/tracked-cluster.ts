@@ -80,10 +80,9 @@ export class TrackedCluster {
   add(stored: SourcedBlock, position: number, sentAt: number): number {
     const block = this.taken.admit(stored);
     if (block.rows.length === 0) return 0;
-    const minutes = minutesOf(block);
     this.engine.add(block);
-    this.index.noteBlock(position, minutes);
-    this.schedule.note(stored.arrival, minutes, this.engine.closedMinute);
+    this.index.noteBlock(position, minutesOf(block));
+    this.schedule.note(stored, this.engine.closedMinute);
     this.heardAt = Math.max(this.heardAt, sentAt);
     this.end = position + 1;
     this.changed(position);

@@ -1,4 +1,12 @@
-import { type Block, Column, type NamedSeries, ROW_WORDS, Stage, STAGE_MASK } from '@loopwatch/core';
+import {
+  type Block,
+  Column,
+  minuteOf,
+  type NamedSeries,
+  ROW_WORDS,
+  Stage,
+  STAGE_MASK,
+} from '@loopwatch/core';
 import type { KafkaRecord } from '../client/record-batches';
 import { encodeBlock, type Run } from '../formats/block';
 
@@ -53,6 +61,7 @@ export class BlockBuilder {
   private rows = new Int32Array(FIRST_ROWS * ROW_WORDS);
   private end = 0;
   private arrival = 0;
+  private onTimeArrival = 0;
   private bytes = 0;
 
   constructor(private readonly cluster: string) {}
@@ -86,7 +95,7 @@ export class BlockBuilder {
       if (ownIndex[series]! < 0) ownIndex[series] = this.indexOf(block.series[series]!);
       rows[row + Column.series] = ownIndex[series]!;
       rows[row + Column.record] = offset - run.offset;
-      if (arrivals[record]! > this.arrival) this.arrival = arrivals[record]!;
+      this.noteArrival(arrivals[record]!, rows[row + Column.minute]!);
     }
     return grown + this.bytes;
   }
@@ -94,6 +103,12 @@ export class BlockBuilder {
   build(): Buffer[] {
     if (this.end > 0) this.finish();
     return this.finished;
+  }
+
+  private noteArrival(arrival: number, minute: number): void {
+    if (arrival > this.arrival) this.arrival = arrival;
+    const minutesOld = minuteOf(arrival) - minute;
+    if (arrival > this.onTimeArrival && (minutesOld === 0 || minutesOld === 1)) this.onTimeArrival = arrival;
   }
 
   private newRow(): number {
@@ -115,12 +130,14 @@ export class BlockBuilder {
   }
 
   private finish(): void {
-    const { cluster, arrival, series, runs } = this;
+    const { cluster, arrival, onTimeArrival, series, runs } = this;
     const rows = this.rows.subarray(0, this.end);
-    this.finished.push(encodeBlock({ cluster, arrival, series, runs, rows }, sampleAuditIds(series, rows)));
+    this.finished.push(
+      encodeBlock({ cluster, arrival, onTimeArrival, series, runs, rows }, sampleAuditIds(series, rows)),
+    );
     this.series = [];
     this.indexById = new Map();
     this.runs = [];
-    this.end = this.arrival = this.bytes = 0;
+    this.end = this.arrival = this.onTimeArrival = this.bytes = 0;
   }
 }

@@ -25,10 +25,11 @@ export interface Run extends SourcePosition {
 /** A block whose `record` column holds each row's offset, counted from that of its run. */
 export interface SourcedBlock extends Block {
   readonly arrival: number;
+  readonly onTimeArrival: number;
   readonly runs: readonly Run[];
 }
 
-interface StoredBlock extends Pick<SourcedBlock, 'cluster' | 'arrival' | 'runs'> {
+interface StoredBlock extends Pick<SourcedBlock, 'cluster' | 'arrival' | 'onTimeArrival' | 'runs'> {
   readonly series: readonly string[];
   readonly rows: Buffer;
 }
@@ -121,7 +122,7 @@ export function encodeBlock(block: SourcedBlock, keepsAuditId: Uint8Array): Buff
 }
 
 export function decodeBlock(bytes: Uint8Array): SourcedBlock {
-  const { cluster, arrival, runs, series, rows: packed } = blockFormat.decode(bytes);
+  const { runs, series, rows: packed, ...head } = blockFormat.decode(bytes);
   const reader = new RowReader(packed);
   const rows = new Int32Array(runs.reduce((total, { events }) => total + events, 0) * ROW_WORDS);
   let row = 0;
@@ -150,5 +151,5 @@ export function decodeBlock(bytes: Uint8Array): SourcedBlock {
       rows[row + Column.stage] = (flags & STAGE_MASK) | isText;
     }
   }
-  return { cluster, arrival, runs, series: series.map((id) => new StoredSeries(id)), rows };
+  return { ...head, runs, series: series.map((id) => new StoredSeries(id)), rows };
 }

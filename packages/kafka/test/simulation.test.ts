@@ -1,0 +1,44 @@
+import { SourceClocks } from '../src/detect/source-clocks';
+import { SourcePositions } from '../src/detect/source-positions';
+import { simulate } from './simulation/simulate';
+
+const SEEDS = Number(process.env.SEEDS ?? 100);
+
+function failingSeeds(count: number, { stopAtFirst = false } = {}) {
+  const failures = [];
+  const states = new Set<string>();
+  for (let seed = 0; seed < count && !(stopAtFirst && failures.length > 0); seed++) {
+    try {
+      const anomalies = simulate(seed).members.flatMap((member) => member.anomalies);
+      for (const { detector, state } of anomalies) states.add(`${detector} ${state}`);
+    } catch (error) {
+      failures.push({ seed, error });
+    }
+  }
+  return { failures, states };
+}
+
+afterEach(() => jest.restoreAllMocks());
+
+test(`run equals scan over ${SEEDS} seeds of partitioning, speed, redelivery, restarts and stale owners`, () => {
+  const { failures, states } = failingSeeds(SEEDS);
+  expect(failures.slice(0, 3)).toEqual([]);
+  expect([...states]).toEqual(
+    expect.arrayContaining([
+      'hot-loop open',
+      'hot-loop resolved',
+      'rbac-denial open',
+      'rbac-denial resolved',
+    ]),
+  );
+});
+
+test('the simulation notices when redelivered events are not dropped', () => {
+  jest.spyOn(SourcePositions.prototype, 'admit').mockImplementation((block) => block);
+  expect(failingSeeds(20, { stopAtFirst: true }).failures[0].error.code).toBe('ERR_ASSERTION');
+});
+
+test('the simulation notices when sealing does not wait for the slowest partition', () => {
+  jest.spyOn(SourceClocks.prototype, 'slowest').mockReturnValue({ source: 'audit/0/id', time: Infinity });
+  expect(failingSeeds(20, { stopAtFirst: true }).failures[0].error.message).toContain('late-events');
+});
