@@ -2,7 +2,7 @@ import type { ClusterSummary, Discards } from '@loopwatch/core';
 import { compareText, sum } from './collections';
 import { findSilentClusters } from './detectors/cluster-silent';
 import { findOutliers } from './detectors/fleet-outlier';
-import { causeId } from './incidents/cause';
+import { identifyCauses } from './incidents/cause';
 import { takeCensus } from './incidents/census';
 import { joinIncidents } from './incidents/incidents';
 import { muteOf } from './mutes';
@@ -48,15 +48,16 @@ export function buildReport(
   const census = takeCensus(clusters);
 
   const detected = members.flatMap((member) => member.anomalies);
-  const anomalies = [
+  const anomalies = identifyCauses([
     ...detected,
     ...findSilentClusters(members, fleet.silentAfterMinutes),
     ...findOutliers(census, detected, fleet.outlier),
-  ]
-    .map((anomaly): ReportedAnomaly => {
-      const incident = causeId(anomaly);
-      return { ...anomaly, incident, muted: muteOf(anomaly, incident, mutes, now) };
-    })
+  ])
+    .map(([anomaly, incident]): ReportedAnomaly => ({
+      ...anomaly,
+      incident,
+      muted: muteOf(anomaly, incident, mutes, now),
+    }))
     .sort(worstFirst);
 
   return {

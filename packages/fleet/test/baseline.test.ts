@@ -24,6 +24,12 @@ test('a written baseline accepts its report, and does not change with counts or 
   expect(formatBaseline(found(500))).toBe(formatBaseline(found(5)));
 });
 
+test('an accepted bypass does not excuse one in another namespace', () => {
+  const bypass = (namespace) => reportOf(anomaly({ detector: 'admission-bypass', namespaces: [namespace] }));
+  expect(failing(bypass('e2e-4821'), formatBaseline(bypass('e2e-1007')))).toEqual([]);
+  expect(failing(bypass('payments'), formatBaseline(bypass('e2e-1007')))).toHaveLength(1);
+});
+
 test('without a baseline, resolved findings fail too, and milder ones do not', () => {
   const found = reportOf(anomaly({ state: 'resolved' }), anomaly({ kind: 'minor', severity: 'info' }));
   expect(failingAnomalies(found, 'warning')).toMatchObject([{ state: 'resolved' }]);

@@ -63,6 +63,14 @@ test('a half fix persists, and says what is left', () => {
   ]);
 });
 
+test('a loop that moves to another resource is another loop, and one that shrinks is the same', () => {
+  const loop = (...resources) => anomaly({ detector: 'hot-loop', resources });
+  expect(verdicts(loop('pods'), { anomalies: [loop('secrets')] }).join()).toMatch(/^new.*,fixed/);
+  expect(verdicts(loop('pods', 'secrets'), { anomalies: [loop('secrets')] })).toEqual([
+    'persists: Half fixed. Left: secrets. Gone: pods.',
+  ]);
+});
+
 test('only what is new or persists fails a build', () => {
   const before = reportOf(anomaly({ kind: 'stays' }), anomaly({ kind: 'goes', severity: 'critical' }));
   const comparison = compareReports(before, reportOf(anomaly({ kind: 'stays' }), anomaly({ kind: 'comes' })));

@@ -5,6 +5,10 @@ const account = (namespace, name) => `system:serviceaccount:${namespace}:${name}
 const incidentsOf = (...faults) =>
   report(faults.map((fault, index) => member(`c${index}`, { anomalies: [anomaly(fault)] }))).incidents;
 
+const bypass = (user, fields) => ({ detector: 'admission-bypass', users: [user], ...fields });
+const failingOpen = (webhook, user) => bypass(user, { kind: 'webhook-failing-open', evidence: { webhook } });
+const lowered = (namespace, user) => bypass(user, { kind: 'pod-security-lowered', namespaces: [namespace] });
+
 describe('one cause is one incident', () => {
   test.each([
     ['namespaces', account('team-a', 'syncer'), account('platform', 'syncer')],
@@ -26,6 +30,23 @@ describe('one cause is one incident', () => {
     expect(incident.users).toEqual([expect.stringContaining('*')]);
   });
 
+  test('although a loop takes in more resources in some clusters, which leaves its id alone', () => {
+    const loop = (...resources) => ({ detector: 'hot-loop', resources });
+    const [{ id }] = incidentsOf(loop('secrets'));
+    const all = [loop('secrets'), loop('secrets'), loop('configmaps', 'secrets'), loop('configmaps')];
+    expect(incidentsOf(...all)).toMatchObject([{ id, resources: ['configmaps', 'secrets'] }]);
+  });
+
+  test.each([
+    [
+      'one webhook fails open for different users',
+      failingOpen('policy', 'ann'),
+      failingOpen('policy', 'bob'),
+    ],
+    ['one program lowers different namespaces', lowered('team-a', 'tenants'), lowered('team-b', 'tenants')],
+    ['different people lower the same namespace', lowered('team-a', 'ann'), lowered('team-a', 'bob')],
+  ])('when %s', (_, a, b) => expect(incidentsOf(a, b)).toHaveLength(1));
+
   test('although a denial is half fixed in one cluster, or the client has another version', () => {
     const both = { resources: ['csidrivers.storage.k8s.io', 'csistoragecapacities.storage.k8s.io'] };
     const half = { resources: ['csistoragecapacities.storage.k8s.io'], agents: ['autoscaler/v1.1.0'] };
@@ -36,6 +57,13 @@ describe('one cause is one incident', () => {
 describe('other causes stay apart', () => {
   const loop = { detector: 'hot-loop', verbs: ['update'] };
   test.each([
+    ['webhooks', failingOpen('policy', 'ann'), failingOpen('images', 'ann')],
+    ['people in different namespaces', lowered('team-a', 'ann'), lowered('team-b', 'bob')],
+    [
+      'programs that share a certificate',
+      { users: ['system:admin'], agents: ['a/v1'] },
+      { users: ['system:admin'], agents: ['b/v1'] },
+    ],
     ['detectors', {}, { detector: 'error-loop' }],
     ['kinds', { detector: 'error-loop', kind: '409' }, { detector: 'error-loop', kind: '422' }],
     [
@@ -66,7 +94,7 @@ test('the id stays as clusters join and recover, and from release to release', (
   const ids = [incidentsOf({}), incidentsOf({}, {}), incidentsOf({ state: 'resolved' })].map(
     ([{ id }]) => id,
   );
-  expect(ids).toEqual(Array(3).fill('a68e9dec4e847f15'));
+  expect(ids).toEqual(Array(3).fill('0ae79112577bc819'));
 });
 
 test('an incident says where it is open, since when, and what it costs there', () => {

@@ -8,8 +8,16 @@ const widest = (text) => Math.max(...text.split('\n').map((line) => line.length)
 const unwrapped = (text) => text.replace(/\s+/g, ' ');
 
 test('one cluster: who, what, when, the proof, the cost and the fix', () => {
-  const missingPermissions = [{ verb: 'list', resource: 'csidrivers', namespace: '', stillDenied: true }];
-  const evidence = { ...anomaly().evidence, missingPermissions };
+  const missingPermissions = [
+    { verb: 'list', resource: 'csidrivers', namespace: '', stillDenied: true, requests: 80 },
+  ];
+  const evidence = {
+    ...anomaly().evidence,
+    missingPermissions,
+    callers: 2,
+    fromCache: false,
+    requestsByCode: { 403: 80 },
+  };
   expect(
     renderText(report([member('prod', { anomalies: [anomaly({ evidence })], blindSpots: ['watches'] })])),
   ).toMatchInlineSnapshot(`
@@ -24,8 +32,10 @@ test('one cluster: who, what, when, the proof, the cost and the fix', () => {
             80 requests, every 45 s
      When   2026-06-01 10:01:00 to 11:00:00 UTC, still open
      Rate   ▄█▄▄█ by minute, up to 2
-     Proof  missing permissions:
-            - verb list, resource csidrivers, still denied yes
+     Proof  callers: 2; from cache: no
+            missing permissions:
+            - list csidrivers: still denied (80 requests)
+            requests by code (403: 80)
             audit ids: 5d9c1d6e-0000-4000-8000-000000000001
      Cost   1,900 requests and 2.1 MB of audit log a day, 0.4% of the cluster's load
      Fix    Grant the permission.

@@ -1,7 +1,7 @@
 import { SEVERITIES, severityRank, type Severity } from '@loopwatch/core';
 import { z } from 'zod';
 import { compareText, distinct, groupBy } from '../collections';
-import { causeId } from '../incidents/cause';
+import { familyOf, subjectsOf } from '../incidents/cause';
 import type { Report, ReportedAnomaly } from '../types';
 
 const VERSION = 1;
@@ -16,8 +16,7 @@ const baselineSchema = z.object({
       severity: z.enum(SEVERITIES),
       users: z.array(z.string()),
       agents: z.array(z.string()),
-      verbs: z.array(z.string()),
-      resources: z.array(z.string()),
+      subjects: z.array(z.string()),
     }),
   ),
 });
@@ -38,8 +37,7 @@ export function formatBaseline({ anomalies }: Report): string {
       severity: SEVERITIES.findLast((severity) => same.some((anomaly) => anomaly.severity === severity)),
       users: same[0].users,
       agents: same[0].agents,
-      verbs: distinct(same.flatMap(({ verbs }) => verbs)),
-      resources: distinct(same.flatMap(({ resources }) => resources)),
+      subjects: distinct(same.flatMap(subjectsOf)),
     }));
   return `${JSON.stringify({ version: VERSION, findings }, null, 2)}\n`;
 }
@@ -66,15 +64,15 @@ export function parseBaseline(text: string): Baseline {
 
 /** What fails a build: anomalies at `failOn` or above, open or resolved, neither muted nor in the baseline. */
 export function failingAnomalies(report: Report, failOn: Severity, baseline?: Baseline): ReportedAnomaly[] {
-  const accepted = groupBy(baseline?.findings ?? [], causeId);
-  // A known cause is new again once it is more severe or reaches another resource.
-  const isAccepted = ({ incident, severity, resources }: ReportedAnomaly) =>
+  const accepted = groupBy(baseline?.findings ?? [], familyOf);
+  // A known cause is new again once it is more severe, or reaches another resource or namespace.
+  const isAccepted = (anomaly: ReportedAnomaly) =>
     accepted
-      .get(incident)
+      .get(familyOf(anomaly))
       ?.some(
-        (known) =>
-          severityRank(severity) <= severityRank(known.severity) &&
-          resources.every((resource) => known.resources.includes(resource)),
+        ({ severity, subjects }) =>
+          severityRank(anomaly.severity) <= severityRank(severity) &&
+          subjectsOf(anomaly).every((subject) => subjects.includes(subject)),
       );
   return report.anomalies.filter(
     (anomaly) =>

@@ -1,6 +1,7 @@
 import { severityRank, type Severity } from '@loopwatch/core';
 import { z } from 'zod';
 import { distinct, groupBy } from '../collections';
+import { familyOf, sharesSubject } from '../incidents/cause';
 import type { Report, ReportedAnomaly, ReportedCluster } from '../types';
 import { hiddenBy, logSeconds } from '../visibility';
 
@@ -81,20 +82,21 @@ function judgePresence(before: ReportedAnomaly, after: ReportedAnomaly): Compare
 export function compareReports(before: Report, after: Report, undone: readonly string[] = []): Comparison {
   // Two logs of one cluster each are the same cluster, whatever they were called.
   const oneCluster = before.clusters.length === 1 && after.clusters.length === 1;
-  const keyOf = ({ incident, cluster }: ReportedAnomaly) =>
-    oneCluster ? incident : `${incident} ${cluster}`;
+  const keyOf = (anomaly: ReportedAnomaly) => familyOf(anomaly) + (oneCluster ? '' : anomaly.cluster);
+  const matchIn = (side: Map<string, ReportedAnomaly[]>, anomaly: ReportedAnomaly) =>
+    side.get(keyOf(anomaly))?.find((other) => sharesSubject(anomaly, other));
   const laterClusters = new Map(after.clusters.map((cluster) => [cluster.name, cluster]));
   const earlier = groupBy(before.anomalies, keyOf);
   const later = groupBy(after.anomalies, keyOf);
 
   const present = after.anomalies.map((anomaly): ComparedAnomaly => {
-    const [match] = earlier.get(keyOf(anomaly)) ?? [];
+    const match = matchIn(earlier, anomaly);
     return match
       ? judgePresence(match, anomaly)
       : { ...anomaly, verdict: 'new', reason: 'Not in the earlier log.' };
   });
   const absent = before.anomalies
-    .filter((anomaly) => !later.has(keyOf(anomaly)))
+    .filter((anomaly) => !matchIn(later, anomaly))
     .map((anomaly) =>
       judgeAbsence(anomaly, oneCluster ? after.clusters[0] : laterClusters.get(anomaly.cluster), undone),
     );

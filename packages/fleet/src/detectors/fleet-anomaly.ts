@@ -1,4 +1,4 @@
-import type { Anomaly } from '@loopwatch/core';
+import { type Anomaly, productOf } from '@loopwatch/core';
 import { shortHash } from '../incidents/cause';
 
 type Found = Pick<Anomaly, 'detector' | 'cluster' | 'firstSeen' | 'lastSeen' | 'summary' | 'remedy'> &
@@ -7,7 +7,7 @@ type Found = Pick<Anomaly, 'detector' | 'cluster' | 'firstSeen' | 'lastSeen' | '
 /** An anomaly found by comparing clusters. It has no history: it is listed for as long as it holds. */
 export function fleetAnomaly(found: Found): Anomaly {
   return {
-    id: shortHash(found.detector, found.cluster, found.users),
+    id: shortHash(found.detector, found.cluster, found.users, found.agents?.map(productOf)),
     severity: 'warning',
     state: 'open',
     users: [],

@@ -91,8 +91,10 @@ export function findOutliers(census: Census, known: readonly Anomaly[], threshol
       .get(cluster)
       ?.some((other) => other.lastSeen >= firstSeen && portableUsers(other).includes(client));
 
-  return [...census].flatMap(([client, everywhere]) => {
-    if (!everywhere.some(({ requestsPerMinute }) => requestsPerMinute > 0)) return [];
+  const clients = [...census.values()].flatMap((installs) => [
+    ...groupBy(installs, ({ program }) => program).values(),
+  ]);
+  return clients.flatMap((everywhere) => {
     const loads = [...groupBy(everywhere, ({ cluster }) => cluster.name).values()]
       .map((installs): Load => {
         const { cluster } = installs[0];
@@ -101,7 +103,7 @@ export function findOutliers(census: Census, known: readonly Anomaly[], threshol
           cluster,
           installs,
           rate,
-          otherRate: sum(cluster.clients, (c) => c.requestsPerMinute) - rate,
+          otherRate: cluster.clients.reduce((rest, client) => rest + client.requestsPerMinute, -rate),
         };
       })
       .filter(({ cluster, rate }) => rate > 0 && logSeconds(cluster) >= MIN_LOG_SECONDS);
@@ -111,6 +113,6 @@ export function findOutliers(census: Census, known: readonly Anomaly[], threshol
     );
     return [...byPolicy.values()]
       .flatMap((peers) => outliersAmong(peers, thresholds))
-      .filter((outlier) => !isExplained(client, outlier));
+      .filter((outlier) => !isExplained(everywhere[0].portableUser, outlier));
   });
 }

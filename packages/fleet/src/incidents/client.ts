@@ -1,4 +1,5 @@
 import { accountOf, productOf } from '@loopwatch/core';
+import { distinct } from '../collections';
 
 const SERVICE_ACCOUNT = /^system:serviceaccount:([^:]+):([^:]+)$/;
 const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
@@ -35,7 +36,7 @@ function isGenerated(word: string): boolean {
 }
 
 /** `runner-7f9c4d-x2k8p` becomes `runner-*`. The first word is always a chosen one. */
-function withoutGeneratedParts(name: string): string {
+export function withoutGeneratedParts(name: string): string {
   return name
     .replace(UUID, '*')
     .replace(/(?<=[-_:])[a-z0-9]+/g, (word) => (isGenerated(word) ? '*' : word))
@@ -51,9 +52,17 @@ export function portableUser(user: string, agents: readonly string[]): string {
   if (namespace === undefined || account === undefined) {
     return withoutGeneratedParts(accountOf(user));
   }
-  if (!STOCK_ACCOUNTS.has(account)) return `system:serviceaccount:*:${withoutGeneratedParts(account)}`;
-  const product = agents.map(productOf).find((name) => !STOCK_PRODUCTS.has(name));
-  return product === undefined
-    ? `system:serviceaccount:${withoutGeneratedParts(namespace)}:${account}`
-    : `system:serviceaccount:*:${account} (${withoutGeneratedParts(product)})`;
+  const isTelling = !STOCK_ACCOUNTS.has(account) || tellingProducts(agents).length > 0;
+  return `system:serviceaccount:${isTelling ? '*' : withoutGeneratedParts(namespace)}:${withoutGeneratedParts(account)}`;
+}
+
+function tellingProducts(agents: readonly string[]): string[] {
+  const products = agents.map(productOf).filter((product) => !STOCK_PRODUCTS.has(product));
+  return distinct(products.map(withoutGeneratedParts));
+}
+
+/** Which programs these are, where the users' names leave it open: many programs can share one certificate. */
+export function programsOf(users: readonly string[], agents: readonly string[]): string[] {
+  const isShared = (user: string) => STOCK_ACCOUNTS.has(SERVICE_ACCOUNT.exec(user)?.[2] ?? 'default');
+  return users.some(isShared) ? tellingProducts(agents) : [];
 }

@@ -5,6 +5,7 @@ import type { AffectedCluster, Incident, ReportedAnomaly, ReportedCluster } from
 import { hiddenBy, logSeconds } from '../visibility';
 import { portableUsers } from './cause';
 import type { Census } from './census';
+import { programsOf } from './client';
 import { findSplits, type Witness } from './splits';
 
 /** Openings and resolutions this recent decide the trend. */
@@ -75,8 +76,11 @@ function witnessesOf(members: readonly ReportedAnomaly[], example: ReportedAnoma
   const recovered = new Set(members.map(({ cluster }) => cluster));
   const products = new Set(members.flatMap(({ agents }) => agents.map(productOf)));
   const users = portableUsers(example);
+  const programs = programsOf(example.users, example.agents);
   const installs = groupBy(
-    users.flatMap((user) => fleet.census.get(user) ?? []),
+    users
+      .flatMap((user) => fleet.census.get(user) ?? [])
+      .filter(({ program }) => program === '' || programs.length === 0 || programs.includes(program)),
     ({ cluster }) => cluster.name,
   );
   return [...fleet.clusters.values()].flatMap((cluster): Witness[] => {
@@ -111,7 +115,7 @@ function toIncident(all: Members, fleet: Fleet): Incident {
     state: lead.state,
     muted: lead.muted !== null,
     trend: trendOf(members, clusters, fleet),
-    users: users.length === lead.users.length ? users : portableUsers(lead),
+    users: users.length === lead.users.length ? users : distinct(members.flatMap(portableUsers)),
     verbs: distinct(active.flatMap(({ verbs }) => verbs)),
     resources: distinct(active.flatMap(({ resources }) => resources)),
     clusters,

@@ -32,7 +32,10 @@ export function paragraph(text: string, indent: number, lead = ' '.repeat(indent
   const glued = printable(text).replace(/`[^`]+`/g, (command) =>
     command.length < width ? command.replaceAll(' ', GLUE) : command,
   );
-  const wrapped = wrapAnsi(glued, width, { hard: true }).replaceAll(GLUE, ' ');
+  const wrapped = (glued.length > width ? wrapAnsi(glued, width, { hard: true }) : glued).replaceAll(
+    GLUE,
+    ' ',
+  );
   return lead + wrapped.replaceAll('\n', `\n${' '.repeat(indent)}`);
 }
 

@@ -1,6 +1,7 @@
-import type { Anomaly, Cost, Json } from '@loopwatch/core';
+import type { Anomaly, Cost } from '@loopwatch/core';
 import type { Incident } from '@loopwatch/fleet';
-import { bytes, count, duration, moment, percent, some, timeSpan, whole } from './quantities';
+import { evidenceLines } from './evidence';
+import { bytes, count, duration, moment, percent, some, timeSpan } from './quantities';
 
 /** A short label, and the lines that go with it. The text is as the audit events had it, not yet escaped. */
 export type Fact = readonly [label: string, lines: readonly string[]];
@@ -9,48 +10,6 @@ function facts(all: readonly (readonly [string, readonly (string | false | null)
   return all
     .map(([label, lines]): Fact => [label, lines.filter((line): line is string => Boolean(line))])
     .filter(([, lines]) => lines.length > 0);
-}
-
-function words(camelCase: string): string {
-  return camelCase.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
-}
-
-function isList(value: Json): value is readonly Json[] {
-  return Array.isArray(value);
-}
-
-function isEmpty(value: Json): boolean {
-  return value === null || value === '' || (typeof value === 'object' && Object.keys(value).length === 0);
-}
-
-function inline(value: Json, most: number): string {
-  if (typeof value === 'boolean') return value ? 'yes' : 'no';
-  if (value === null || typeof value !== 'object') return String(value);
-  if (isList(value)) {
-    return some(
-      value.map((item) => inline(item, most)),
-      most,
-    );
-  }
-  return Object.entries(value)
-    .filter(([, field]) => !isEmpty(field))
-    .map(([name, field]) => `${words(name)} ${inline(field, most)}`)
-    .join(', ');
-}
-
-/** Evidence has no fixed shape, since plugins add their own. The audit ids, which only a search needs, go last. */
-function evidenceLines(
-  { auditIds = [], exampleObjects = [], pods = [], ...own }: Anomaly['evidence'],
-  most: number,
-) {
-  return Object.entries({ ...own, exampleObjects, pods, auditIds })
-    .filter(([, value]) => !isEmpty(value))
-    .flatMap(([name, value]) => {
-      if (!isList(value) || typeof value[0] !== 'object') return `${words(name)}: ${inline(value, most)}`;
-      const rows = value.slice(0, 3 * most).map((row) => `- ${inline(row, most)}`);
-      const rest = value.length - rows.length;
-      return [`${words(name)}:`, ...rows, ...(rest > 0 ? [`- and ${whole(rest)} more`] : [])];
-    });
 }
 
 function costLine({ requestsPerDay, auditBytesPerDay, share }: Cost, whose: string): string | false {
@@ -100,11 +59,11 @@ export function reach(incident: Incident): string {
   return names.length === 1 ? names.join() : count(names.length, 'cluster');
 }
 
-export function splitLines({ splits, clusters }: Incident): string[] {
+export function splitLines({ splits }: Incident): string[] {
   const supported = splits.filter((split) => split.supported).map(({ summary }) => summary);
   if (supported.length > 0) return supported.slice(0, 3);
   const version = splits.find(({ by }) => by.endsWith('version'));
-  return version && clusters.length > 0 ? [`none that the counts support (${version.summary})`] : [];
+  return version ? [`none that the counts support (${version.summary})`] : [];
 }
 
 export function incidentFacts(incident: Incident, most: number): Fact[] {
