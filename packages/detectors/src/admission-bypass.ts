@@ -28,7 +28,7 @@ const RUN_LEVEL_ZERO = [
     name,
     `${name}-operator`,
   ]),
-  ...['cloud-controller-manager', 'cloud-controller-manager-operator', 'cluster-machine-approver'],
+  ...['cloud-controller-manager', 'cloud-controller-manager-operator'],
   ...['network-operator', 'network-node-identity', 'multus', 'sdn', 'ovn-kubernetes'],
 ].map((name) => `openshift-${name}`);
 

@@ -152,14 +152,16 @@ function describe(cause: string, failures: readonly Failure[]): Finding {
       : '';
   const isShutOut = (one: Series) =>
     one.key.code === 401 && (isLeaderElection(one) || isControlPlane(one.activity.client));
+  const periods = failures.filter(({ isSteady }) => isSteady).map(({ period }) => period);
   const codes = groupBy(failures, (failure) => failure.series[0]!.key.code);
   return {
     key: cause,
-    kind: key.refusal === '' || key.code === 409 ? String(key.code) : key.refusal,
+    kind: cause.split(' ')[0]!,
     severity: series.some(isShutOut) ? 'critical' : 'warning',
     series,
     since: least(failures, (failure) => failure.since),
-    period: median(failures.map((failure) => failure.period)),
+    // Exponential back-off has no period.
+    ...(periods.length > 0 && { period: median(periods) }),
     longestGap: greatest(failures, (failure) => failure.longestGap),
     ...(series.every(isRoutine) && { yieldsTo: ['write-fight', 'churn'] }),
     summary: `${listed(main.map(({ activity }) => who(activity.client)))} keeps failing to ${key.verb} ${targetOf(main)} with ${key.code} (${meaning})${others}.`,

@@ -35,6 +35,9 @@ type Options = z.output<typeof options>;
 const BENEFIT_OF_DOUBT = 2;
 /** Below this, logged bodies differ from write to write: the writes carry news. */
 const SAME_BODY_SHARE = 0.5;
+const SAME_PERIOD = 0.2;
+const BUILT_IN_GROUP =
+  /^([a-z]*|(admissionregistration|apiextensions|apiregistration|networking|rbac\.authorization|storage|scheduling)\.k8s\.io)$/;
 const YIELDS_TO = ['write-fight', 'churn'];
 
 /** `steady` is a warning only in the company of many like it. */
@@ -42,6 +45,8 @@ type Sign = 'no-op' | 'fast' | 'drift' | 'steady';
 type Loop = Rewrites & { readonly sign: Sign };
 
 const rewritesObjects = (activity: Activity) => isRewrite(activity) && !isEvents(activity);
+
+const mayRepeat = (series: Series) => series.object !== null && series.hasAtLeast(2) && tookEffect(series);
 
 function isFast({ series, since }: Rewrites, view: View, { fastSeconds, minMinutes }: Options): boolean {
   const writesPerMinute = MINUTE / (fastSeconds * SECOND);
@@ -73,48 +78,57 @@ function signOf(rewrites: Rewrites, view: View, options: Options): Sign | undefi
   const fast = isFast(rewrites, view, options);
   const isRecurringNoOp = effect === 'nothing' && series.some((one) => one.activeMinutesSince(since) >= 3);
   const carriesNews = effect !== 'nothing' && (repeatedBodyShare(writes) ?? 1) < SAME_BODY_SHARE;
-  if (!fast && !isRecurringNoOp && (!rewrites.isSteady || rewrites.isShared || carriesNews)) return undefined;
+  if (!fast && !isRecurringNoOp) {
+    if (rewrites.isShared || carriesNews) return undefined;
+    if (!isTool && alwaysFindsDrift(rewrites)) return 'drift';
+    if (!rewrites.isSteady) return undefined;
+  }
   if (isRecurringNoOp && rewrites.isSteady) return 'no-op';
 
   const from = Math.max(since, view.now - Math.max(options.minMinutes * MINUTE, options.minRounds * period));
   const recentWrites = sum(series, (one) => one.countSince(from));
   if (followsRealWork(view, activity, object, from, recentWrites)) return undefined;
   if (isRecurringNoOp) return 'no-op';
-  if (fast) return 'fast';
-  return !isTool && alwaysFindsDrift(rewrites) ? 'drift' : 'steady';
+  return fast ? 'fast' : 'steady';
 }
 
 /** A custom resource may keep its status in the main object, so a version that moves on can be a report. */
 function isBlindUpdate({ activity, sign, effect }: Loop): boolean {
-  const isBuiltInKind = !activity.group.includes('.') || activity.group.endsWith('.k8s.io');
+  const isBuiltInKind = BUILT_IN_GROUP.test(activity.group);
   const replacesObject = activity.verb === 'update' && activity.subresource === '';
   return sign === 'steady' && replacesObject && (isBuiltInKind || effect === 'unknown');
 }
 
-function describe(client: Client, loops: readonly Loop[], severity: 'info' | 'warning'): Finding {
-  const series = loops.flatMap((loop) => loop.series);
-  const period = median(loops.map((loop) => loop.period));
+function storyOf(loops: readonly Loop[]) {
   const mostly = (test: (loop: Loop) => boolean) => loops.filter(test).length * 2 >= loops.length;
-  const isProved = mostly((loop) => loop.effect === 'nothing');
-  const [finding, remedy] = isProved
-    ? WORDS.proved
-    : mostly((loop) => loop.sign === 'drift')
-      ? WORDS.drift
-      : mostly((loop) => loop.effect === 'timestamps')
-        ? WORDS.timestamps
-        : WORDS[severity];
+  if (mostly((loop) => loop.effect === 'nothing')) return 'proved';
+  if (mostly((loop) => loop.sign === 'drift')) return 'drift';
+  return mostly((loop) => loop.effect === 'timestamps') ? 'timestamps' : undefined;
+}
+
+function describe(
+  client: Client,
+  loops: readonly Loop[],
+  stragglers: readonly Rewrites[],
+  severity: 'info' | 'warning',
+): Finding {
+  const all = [...loops, ...stragglers];
+  const series = all.flatMap((loop) => loop.series);
+  const period = median(loops.map((loop) => loop.period));
+  const story = storyOf(loops) ?? severity;
+  const [finding, remedy] = WORDS[story];
   return {
     key: `${severity} ${client.id}`,
     severity,
     series,
-    since: least(loops, (loop) => loop.since),
+    since: least(all, (loop) => loop.since),
     period,
     longestGap: greatest(loops, (loop) => loop.longestGap),
     yieldsTo: YIELDS_TO,
-    summary: `${who(client)} rewrites ${targetOf(series)} every ${duration(period)}, ${finding}.`,
+    summary: `${who(client)} rewrites ${targetOf(series)} every ${duration(period)}${finding}.`,
     remedy,
     evidence: {
-      noOp: isProved ? 'proved' : 'inferred',
+      noOp: story === 'proved' ? 'proved' : 'inferred',
       provedNoOpWrites: sum(loops, (loop) => loop.provedNoOps),
       writesExamined: sum(loops, (loop) => loop.writes.length),
     },
@@ -123,50 +137,66 @@ function describe(client: Client, loops: readonly Loop[], severity: 'info' | 'wa
 
 const WORDS = {
   proved: [
-    'and is proved to change nothing',
+    ', and the writes are proved to change nothing',
     'Make the controller compare before it writes, ignoring the fields that the server defaults, and skip the write when nothing differs. If it is not yours, look for a newer version.',
   ],
   timestamps: [
-    'and only times change in what it sends',
+    ', and only timestamps change in what it sends',
     'Stop writing a fresh time on each reconcile: set it only when something else changes, and do not let the write trigger the next reconcile.',
   ],
   drift: [
-    'finding drift each time; that it is idle is inferred',
+    ', each time after a dry run, so it is inferred never to converge',
     'Compare the manifest with the live object. Look for a field that the server or a webhook rewrites, or for two sources that define the same object.',
   ],
   warning: [
-    'and that this is idle is inferred from the pattern',
+    '; the no-op is inferred from that pattern, not proved',
     'Watch one of the objects to see what changes, if anything. Then make the controller skip writes that change nothing, and ignore its own writes.',
   ],
   info: [
-    'which may be idle, but that is only inferred',
+    '; a no-op is only inferred, and these may be status reports',
     'Nothing, if it reports status on a timer. To be sure, log these writes at RequestResponse level for a while.',
   ],
 } as const;
+
+/** Objects that missed a round, or joined late, are part of a loop whose period they keep. */
+function keepsStep(rewrites: Rewrites, loops: readonly Loop[], now: number): boolean {
+  const { activity, period, isSteady, isShared, lastSeen, effect } = rewrites;
+  if (!isSteady || isShared || now - lastSeen > pauseFor(period)) return false;
+  const isAlike = (loop: Loop) =>
+    loop.activity === activity &&
+    Math.abs(loop.period - period) <= period * SAME_PERIOD &&
+    (effect === 'unknown' || effect === loop.effect);
+  return loops.some(isAlike);
+}
 
 export const hotLoop = defineDetector({
   name: 'hot-loop',
   options,
   *detect(view, options) {
-    const judged = new Map<Series, Loop | undefined>();
-    const loopOf = (series: Series): Loop | undefined => {
-      if (series.object === null || !series.hasAtLeast(2) || !tookEffect(series)) return undefined;
-      if (judged.has(series)) return judged.get(series);
-      const rewrites = rewritesOf(series.activity, series.object);
-      const sign = rewrites && signOf(rewrites, view, options);
-      const loop = sign && { ...rewrites, sign };
-      for (const one of [series, ...(rewrites?.series ?? [])]) judged.set(one, loop);
-      return loop;
+    const judged = new Map<Series, (Rewrites & { sign?: Sign }) | undefined>();
+    const judge = (series: Series) => {
+      if (judged.has(series) || !mayRepeat(series)) return judged.get(series);
+      const rewrites = rewritesOf(series.activity, series.object!);
+      const verdict = rewrites && Object.assign(rewrites, { sign: signOf(rewrites, view, options) });
+      for (const one of [series, ...(rewrites?.series ?? [])]) judged.set(one, verdict);
+      return verdict;
     };
+    const isLoop = (verdict: ReturnType<typeof judge>): verdict is Loop => verdict?.sign !== undefined;
+    // Most objects are written a few times within a minute or two and then never again.
+    const isLooping = (series: Series) =>
+      series.activeMinutesSince(-Infinity) >= Math.min(3, options.minMinutes) && isLoop(judge(series));
 
-    for (const client of changedClients(view, rewritesObjects, (series) => loopOf(series) !== undefined)) {
+    for (const client of changedClients(view, rewritesObjects, isLooping)) {
       const series = client.activities.filter(rewritesObjects).flatMap((activity) => activity.series);
-      const loops = [...new Set(series.map(loopOf))].filter((loop) => loop !== undefined);
+      const verdicts = [...new Set(series.map(judge))].filter((verdict) => verdict !== undefined);
+      const loops = verdicts.filter(isLoop);
       const isWide = loops.filter(isBlindUpdate).length >= options.manyObjects;
-      const warnings = loops.filter((loop) => loop.sign !== 'steady' || (isWide && isBlindUpdate(loop)));
+      const isWarning = (loop: Loop) => loop.sign !== 'steady' || (isWide && isBlindUpdate(loop));
+      const warnings = loops.filter(isWarning);
       const unproved = loops.filter((loop) => loop.rounds >= options.minRounds * BENEFIT_OF_DOUBT);
-      if (warnings.length > 0) yield describe(client, warnings, 'warning');
-      else if (unproved.length > 0) yield describe(client, unproved, 'info');
+      const stragglers = verdicts.filter((one) => !isLoop(one) && keepsStep(one, warnings, view.now));
+      if (warnings.length > 0) yield describe(client, warnings, stragglers, 'warning');
+      else if (unproved.length > 0) yield describe(client, unproved, [], 'info');
     }
   },
 });

@@ -46,7 +46,12 @@ const seriesOf = (client: Client) => client.activities.flatMap((activity) => act
 function findStep(client: Client, rate: number, view: View, options: Options): Step | undefined {
   const known = Math.ceil((view.now - client.runStart(Infinity)) / MINUTE);
   const history = perMinute([client], view.now, known);
-  const lastLow = history.slice(0, -options.minMinutes).findLastIndex((requests) => requests < rate / 2);
+  const isLow = (requests: number) => requests < rate / 2;
+  // A dip within the last few minutes is not where the step began.
+  const firstHigh = history.findIndex(
+    (requests, index) => index >= known - options.minMinutes && !isLow(requests),
+  );
+  const lastLow = history.slice(0, firstHigh).findLastIndex(isLow);
   const earlier = history.slice(0, Math.max(0, lastLow + 1 - RAMP_MINUTES));
   if (earlier.length + RAMP_MINUTES < options.historyMinutes) return undefined;
 

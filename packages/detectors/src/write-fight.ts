@@ -108,7 +108,11 @@ function fightAmong(
     (turns) => median(turns.map((write) => waits.get(write)!)) < REACTION_TIME,
   );
   const tools = series.filter(({ activity }) => isCommandLineTool(activity.client)).length;
-  const isSlowFight = tools === 0 ? isProved || isSteady || isAnswered : isSteady && (isProved || isAnswered);
+  // A pipeline's change often draws an answer from a controller, so there both a pace and a sign are needed.
+  const isSlowFight =
+    tools === 0
+      ? isProved || isSteady || isAnswered
+      : isSteady && (isProved || (isAnswered && tools < series.length));
   if (rhythm.period > RAPID_PERIOD && (allCarryNews || !isSlowFight)) return undefined;
 
   // The fight began with the write that the last side to join answered.

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { packAuditId } from '../requests/audit-id';
 import { type Block, Column, ROW_WORDS, Stage } from '../requests/block';
 import { type NamedSeries, nameSeries, type SeriesKey } from '../requests/series-key';
@@ -21,10 +20,16 @@ export interface TestEvent extends TestRequest {
 }
 
 const TYPICAL_EVENT_BYTES = 1000;
+const { imul } = Math;
 
-const hashOf = (value: unknown) => createHash('md5').update(JSON.stringify(value)).digest();
-const standIn = (value: string | number | undefined) =>
-  value === undefined ? 0 : hashOf(value).readInt32BE();
+/** FNV-1a. Each prime gives another 32 bits. */
+function hash(text: string, prime = 0x01000193): number {
+  let state = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) state = imul(state ^ text.charCodeAt(index), prime);
+  return state ^ (state >>> 15);
+}
+
+const standIn = (value: string | number | undefined) => (value === undefined ? 0 : hash(String(value)));
 
 export function testBlock(cluster: string, events: readonly TestEvent[]): Block {
   const series: NamedSeries[] = [];
@@ -34,12 +39,12 @@ export function testBlock(cluster: string, events: readonly TestEvent[]): Block 
     const row = index * ROW_WORDS;
     const named = nameSeries({ code: 200, ...event });
     if (!indexById.has(named.id)) indexById.set(named.id, series.push(named) - 1);
-    const id = hashOf([event.auditId, event.user, event.verb, event.resource]);
+    const id = `${event.user} ${event.verb} ${event.resource} ${event.auditId}`;
     rows[row + Column.series] = indexById.get(named.id)!;
     rows[row + Column.minute] = minuteOf(event.time);
     rows[row + Column.micros] = (event.time - minuteOf(event.time) * MINUTE) * 1000;
-    rows[row + Column.idHigh] = id.readInt32BE(0);
-    rows[row + Column.idLow] = id.readInt32BE(4);
+    rows[row + Column.idHigh] = hash(id);
+    rows[row + Column.idLow] = hash(id, 0x5bd1e995);
     rows[row + Column.stage] = Stage[event.stage ?? 'complete'];
     rows[row + Column.duration] = event.duration ?? 0;
     rows[row + Column.version] = standIn(event.version);

@@ -1,0 +1,68 @@
+import { cluster, controller, everywhere, MINUTE, object, only, run, SECOND, Trait } from './traffic';
+
+const list =
+  (target, extra = {}) =>
+  () => ({ ...controller('poller'), verb: 'list', duration: 30, ...target, ...extra });
+const pods = everywhere('pods');
+
+test.each([
+  ['every pod, every 15 s', 15 * SECOND, list(pods)],
+  [
+    'every pod in pages, every 10 s',
+    10 * SECOND,
+    () => [list(pods, { traits: Trait.paged })(), list(pods, { traits: Trait.paged | Trait.continued })()],
+  ],
+  ['a namespace, every 3 s', 3 * SECOND, list(object('secrets'))],
+  ['a slow list, every 30 s', 30 * SECOND, list(pods, { duration: 4 * SECOND })],
+  [
+    'a watch that sends everything first, every 10 s',
+    10 * SECOND,
+    list(pods, { verb: 'watch', traits: Trait.initialEvents, duration: 2 * SECOND }),
+  ],
+])('%s is a storm', (_, every, requests) => {
+  expect(only(run(cluster(), every, 10 * MINUTE, requests))).toMatchObject({
+    detector: 'list-storm',
+    severity: 'warning',
+    requests: (10 * MINUTE) / every,
+    periodSeconds: every / SECOND,
+  });
+});
+
+test.each([
+  ['every pod, every 30 s', 30 * SECOND, 20 * MINUTE, list(pods)],
+  ['a namespace, every 10 s', 10 * SECOND, 20 * MINUTE, list(object('secrets'))],
+  [
+    'by label from the cache, every 10 s',
+    10 * SECOND,
+    20 * MINUTE,
+    list(pods, { traits: Trait.labelSelector | Trait.cached }),
+  ],
+  [
+    "one node's pods, every 2 s",
+    2 * SECOND,
+    20 * MINUTE,
+    list(pods, { traits: Trait.fieldSelector | Trait.pinned }),
+  ],
+  ['a burst of two minutes', 500, 2 * MINUTE, list(pods)],
+  [
+    'one object, every 2 s',
+    2 * SECOND,
+    20 * MINUTE,
+    list(object('deployments.apps', 'web'), { verb: 'get' }),
+  ],
+])('%s is not', (_, every, during, requests) => {
+  expect(
+    run(cluster(), every, during, requests)
+      .advance(5 * MINUTE)
+      .anomalies(),
+  ).toEqual([]);
+});
+
+test('the reads of a write loop belong to that loop', () => {
+  const web = object('deployments.apps', 'web');
+  const driver = run(cluster(), 500, 10 * MINUTE, () => [
+    list(web, { verb: 'get' })(),
+    list(web, { verb: 'update', version: 7 })(),
+  ]);
+  expect(only(driver)).toMatchObject({ detector: 'hot-loop', evidence: { alsoSeenAs: ['list-storm'] } });
+});

@@ -1,0 +1,103 @@
+import { builtIn, cluster, controller, everywhere, HOUR, MINUTE, object, only, run, SECOND } from './traffic';
+
+/** Each object is read once, at a rate that no other detector minds. */
+const phases = (client, ...steps) => {
+  const driver = cluster();
+  let name = 0;
+  for (const [perMinute, during, agent = client.agent] of steps) {
+    run(driver, MINUTE / perMinute, during, () => ({
+      ...client,
+      agent,
+      verb: 'get',
+      ...object('pods', `pod-${name++ % 5000}`),
+    }));
+  }
+  return driver;
+};
+const operator = controller('operator');
+
+test('a step names the versions before and after', () => {
+  const anomaly = only(phases(operator, [10, 40 * MINUTE], [200, 15 * MINUTE, 'operator/v1.1.0']));
+  expect(anomaly).toMatchObject({
+    detector: 'rate-shift',
+    firstSeen: '2026-01-01T00:40:00.000Z',
+    requests: 3000,
+    evidence: {
+      requestsPerMinuteBefore: 10,
+      requestsPerMinuteAfter: 200,
+      agentsBefore: ['operator/v1.0.0'],
+      agentsAfter: ['operator/v1.1.0'],
+    },
+  });
+});
+
+test('it stays open after the old rate has left the horizon, and resolves when the rate falls', () => {
+  expect(only(phases(operator, [5, 30 * MINUTE], [130, 2.5 * HOUR])).state).toBe('open');
+  expect(only(phases(operator, [5, 30 * MINUTE], [130, 20 * MINUTE], [5, 20 * MINUTE])).state).toBe(
+    'resolved',
+  );
+});
+
+test.each([
+  [
+    'a step of three times',
+    operator,
+    [
+      [60, 40 * MINUTE],
+      [180, 20 * MINUTE],
+    ],
+  ],
+  [
+    'a step to a low rate',
+    operator,
+    [
+      [1, 40 * MINUTE],
+      [60, 20 * MINUTE],
+    ],
+  ],
+  [
+    'a spell of six minutes',
+    operator,
+    [
+      [10, 40 * MINUTE],
+      [250, 6 * MINUTE],
+      [10, 20 * MINUTE],
+    ],
+  ],
+  [
+    'a client with no history',
+    operator,
+    [
+      [10, 5 * MINUTE],
+      [200, 30 * MINUTE],
+    ],
+  ],
+  [
+    'a busy spell like an earlier one',
+    operator,
+    [
+      [200, 12 * MINUTE],
+      [10, 40 * MINUTE],
+      [200, 12 * MINUTE],
+    ],
+  ],
+  [
+    'a built-in controller with work to do',
+    builtIn('generic-garbage-collector'),
+    [
+      [10, 40 * MINUTE],
+      [200, 20 * MINUTE],
+    ],
+  ],
+])('nothing for %s', (_, client, steps) => {
+  expect(phases(client, ...steps).anomalies()).toEqual([]);
+});
+
+test('it is silent where another detector explains the traffic', () => {
+  const driver = run(phases(operator, [10, 40 * MINUTE]), 0.3 * SECOND, 20 * MINUTE, () => ({
+    ...operator,
+    verb: 'list',
+    ...everywhere('nodes'),
+  }));
+  expect(only(driver).detector).toBe('list-storm');
+});

@@ -1,0 +1,56 @@
+import { TestDriver } from '@loopwatch/core/plugin-api';
+import { ruleDetector, ruleSchema } from '../src';
+import { controller, MINUTE, object, run, SECOND } from './traffic';
+
+const driverFor = (rule) =>
+  new TestDriver(
+    ruleDetector(ruleSchema.parse({ name: 'secret-reads', threshold: 20, windowMinutes: 5, ...rule })),
+  );
+const read = (name, target = object('secrets', 'key'), extra = {}) => ({
+  ...controller(name),
+  verb: 'get',
+  ...target,
+  ...extra,
+});
+
+test('each group that reaches the threshold is an anomaly', () => {
+  const driver = run(
+    driverFor({ match: { resource: 'secrets' }, severity: 'critical' }),
+    10 * SECOND,
+    10 * MINUTE,
+    (round) => [read('busy'), read('other', object('pods', 'web')), ...(round % 2 ? [read('calm')] : [])],
+  );
+  expect(driver.anomalies()).toMatchObject([
+    { detector: 'secret-reads', severity: 'critical', users: [controller('busy').user], requests: 60 },
+  ]);
+});
+
+test('a group can span clients', () => {
+  const driver = run(
+    driverFor({ match: { verb: 'get', resource: 'secrets' }, groupBy: ['namespace', 'name'] }),
+    10 * SECOND,
+    5 * MINUTE,
+    (round) => read(`client-${round % 3}`),
+  );
+  expect(driver.anomalies()).toMatchObject([
+    { requests: 30, summary: expect.stringContaining('namespace=apps, name=key') },
+  ]);
+});
+
+test.each([
+  [{ user: 'system:serviceaccount:operators:*' }, 1],
+  [{ user: ['system:serviceaccount:*', '-system:serviceaccount:operators:busy'] }, 0],
+  [{ code: [403, 404] }, 1],
+  [{ code: '5*' }, 0],
+  [{ outcome: 'client-error', namespace: '-kube-*' }, 1],
+])('match %j finds %d', (match, found) => {
+  expect(
+    run(driverFor({ match }), 10 * SECOND, 5 * MINUTE, () =>
+      read('busy', undefined, { code: 404 }),
+    ).anomalies(),
+  ).toHaveLength(found);
+});
+
+test('an unknown field is refused', () => {
+  expect(ruleSchema.safeParse({ name: 'x', threshold: 1, match: { usr: 'a' } }).success).toBe(false);
+});
