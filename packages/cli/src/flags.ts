@@ -32,9 +32,10 @@ export function wholeNumber(text: string): number {
 
 /** A time with no zone is in UTC, as audit events are. */
 export function time(text: string): number {
-  if (z.iso.datetime({ local: true }).safeParse(text).success) return Date.parse(text.replace(/Z?$/, 'Z'));
-  if (z.union([z.iso.datetime({ offset: true }), z.iso.date()]).safeParse(text).success)
-    return Date.parse(text);
+  const inUtc = text.replace(/Z$/, '');
+  if (z.union([z.iso.datetime({ local: true }), z.iso.date()]).safeParse(inUtc).success)
+    return Date.parse(`${inUtc}Z`);
+  if (z.iso.datetime({ offset: true }).safeParse(text).success) return Date.parse(text);
   throw new InvalidArgumentError('Expected a time such as 2026-01-31T14:00:00Z.');
 }
 

@@ -1,0 +1,186 @@
+import { LIMITS } from '@loopwatch/audit';
+import { once } from 'node:events';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { request } from 'node:http';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { scratchFolder } from '../../../test/e2e/support/binary';
+import { event, eventList } from '../../../test/e2e/support/events';
+import { waitFor } from '../../../test/servers/process.mjs';
+import { Gateway } from '../src/gateway/gateway';
+import { readTokens } from '../src/gateway/tokens';
+
+const { folder, save } = scratchFolder();
+const [EU, US] = ['the-token-of-the-eu-cluster', 'the-token-of-the-us-cluster'];
+save('tokens/eu', `${EU}\r\n`);
+save('tokens/us', `an-older-token-of-us\n${US}\n`);
+const SETTINGS = { listen: '127.0.0.1:0', tokenFolder: join(folder, 'tokens'), maxPendingMiB: 1 };
+
+describe('the gateway', () => {
+  const sink = jest.fn();
+  const logged: string[] = [];
+  let gateway: Gateway;
+  let url: string;
+
+  const post = (token: string, body = eventList([event()])) =>
+    fetch(`${url}?timeout=30s`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+      body,
+    });
+  const stored = () => sink.mock.calls.map(([cluster, { events }]) => [cluster, events.length]);
+
+  /** Keeps the next batch unacknowledged until the returned function is called. */
+  function holdNextBatch() {
+    let acknowledge;
+    const held = new Promise((resolve) => (acknowledge = resolve));
+    sink.mockReturnValueOnce(held);
+    return acknowledge;
+  }
+
+  beforeEach(async () => {
+    sink.mockReset();
+    logged.length = 0;
+    gateway = new Gateway(SETTINGS, sink, pino({}, { write: (line) => void logged.push(line) }));
+    url = await gateway.listen();
+  });
+  afterEach(() => gateway.stop());
+
+  test('the token names the cluster, whatever the events say, and bodies stay behind', async () => {
+    const forged = event({
+      verb: 'update',
+      openshift: { cluster_id: 'us' },
+      requestObject: { data: 'hunter2' },
+    });
+    expect((await post(EU, eventList([forged]))).status).toBe(200);
+    const basic = { authorization: `Basic ${btoa(`eu:${US}`)}` };
+    expect((await fetch(url, { method: 'POST', headers: basic, body: eventList([event()]) })).status).toBe(
+      200,
+    );
+    expect(stored()).toEqual([
+      ['eu', 1],
+      ['us', 1],
+    ]);
+    expect(sink.mock.calls[0][1].events.join()).not.toMatch(/hunter2|cluster_id/);
+  });
+
+  test('a wrong or missing token gets 401, stores nothing, and is logged once', async () => {
+    for (const token of [`${EU}x`, EU.slice(0, -1), '']) expect((await post(token)).status).toBe(401);
+    expect(stored()).toEqual([]);
+    expect(gateway.stats.responses).toEqual({ 401: 3 });
+    expect(logged.filter((line) => line.includes('"status":401'))).toHaveLength(1);
+    expect(logged.join()).not.toContain('the-token');
+  });
+
+  test('answers only after the batch is acknowledged, even while it stops', async () => {
+    const acknowledge = holdNextBatch();
+    const answer = post(EU);
+    await waitFor('the batch', () => sink.mock.calls.length);
+    const stopped = gateway.stop();
+    expect(gateway.stats.responses).toEqual({});
+    acknowledge();
+    expect((await answer).status).toBe(200);
+    await stopped;
+  });
+
+  test('asks for a retry when the batch cannot be stored, and keeps the reason to its log', async () => {
+    sink.mockRejectedValue(new Error('kafka-0 is down'));
+    const answer = await post(EU);
+    expect([answer.status, answer.headers.get('retry-after')]).toEqual([503, '1']);
+    expect(await answer.text()).not.toContain('kafka-0');
+    expect(logged.join()).toContain('kafka-0 is down');
+  });
+
+  test('pushes back on a cluster whose batches pile up, and not on the others', async () => {
+    const acknowledge = holdNextBatch();
+    const large = post(EU, eventList(Array.from({ length: 1200 }, () => event())));
+    await waitFor('the batch', () => sink.mock.calls.length);
+    const refused = await post(EU);
+    expect([refused.status, refused.headers.get('retry-after')]).toEqual([429, '1']);
+    expect((await post(US)).status).toBe(200);
+    acknowledge();
+    await large;
+    expect((await post(EU)).status).toBe(200);
+  });
+
+  test('a sender that hangs up gives its room back', async () => {
+    const headers = { authorization: `Bearer ${EU}`, 'content-length': 2 ** 20 };
+    const abandoned = request(url, { method: 'POST', headers }).on('error', () => {});
+    abandoned.write('{');
+    await waitFor('the room to be taken', async () => (await post(EU)).status === 429);
+    abandoned.destroy();
+    await waitFor('the room to be free', async () => (await post(EU)).status === 200);
+  });
+
+  test('bad entries are counted, and the rest of their batch is stored', async () => {
+    const huge = event({ userAgent: 'x'.repeat(1_000_000) });
+    const answer = await post(
+      EU,
+      eventList([event(), event({ requestReceivedTimestamp: 'noon' }), huge, event()]),
+    );
+    expect(answer.status).toBe(200);
+    expect(stored()).toEqual([['eu', 2]]);
+    expect(gateway.stats.rejected).toEqual({ 'bad-timestamp': 1, 'too-large': 1 });
+  });
+
+  test.each([
+    ['prose', 'hello', 'not JSON'],
+    ['a body cut short', eventList([event()]).slice(0, 100), 'cut short'],
+    ['other JSON', '{"hello": 1}', 'audit event'],
+  ])('%s gets 400 and the cause', async (_, body, cause) => {
+    const answer = await post(EU, body);
+    expect([answer.status, await answer.text()]).toEqual([400, expect.stringContaining(cause)]);
+    expect(stored()).toEqual([]);
+  });
+
+  test('a batch over the limit gets 413 before it is sent', async () => {
+    const headers = { authorization: `Bearer ${EU}`, 'content-length': LIMITS.recordBytes + 1 };
+    const tooLarge = request(url, { method: 'POST', headers });
+    tooLarge.flushHeaders();
+    const [{ statusCode }] = await once(tooLarge, 'response');
+    tooLarge.destroy();
+    expect(statusCode).toBe(413);
+  });
+});
+
+describe('tokens', () => {
+  const start = (settings) => new Gateway({ ...SETTINGS, ...settings }, jest.fn(), pino({ enabled: false }));
+
+  test('there is no anonymous default', () => {
+    save('blank/prod', '\n');
+    expect(() => start({ tokenFolder: undefined })).toThrow('no anonymous events');
+    expect(() => start({ tokenFolder: join(folder, 'blank') })).toThrow('no usable token');
+    expect(() => start({ tokenFolder: join(folder, 'absent') })).toThrow('cannot read gateway.tokenFolder');
+  });
+
+  test('a short or shared token is left out, and a mounted Secret is read through its links', () => {
+    save('mounted/..data/linked', 'the-token-of-a-linked-file');
+    symlinkSync('..data/linked', join(folder, 'mounted/linked'));
+    mkdirSync(join(folder, 'mounted/a-folder'));
+    for (const [name, token] of Object.entries({ a: EU, b: EU, c: 'short' })) save(`mounted/${name}`, token);
+    const { clusters, problems } = readTokens(join(folder, 'mounted'));
+    expect([...clusters.values()]).toEqual(['linked']);
+    expect(problems).toEqual(['a and b have the same token', 'a token of c is shorter than 16 characters']);
+  });
+
+  test('a change takes effect without a restart', async () => {
+    save('changing/prod', EU);
+    const intervals = jest.spyOn(global, 'setInterval');
+    const gateway = start({ tokenFolder: join(folder, 'changing') });
+    const [reload] = intervals.mock.lastCall!;
+    const url = await gateway.listen();
+    const statusOf = async (token: string) =>
+      (
+        await fetch(url, {
+          method: 'POST',
+          headers: { authorization: `Bearer ${token}` },
+          body: eventList([event()]),
+        })
+      ).status;
+    save('changing/prod', US);
+    reload();
+    const statuses = [await statusOf(EU), await statusOf(US)];
+    await gateway.stop();
+    expect(statuses).toEqual([401, 200]);
+  });
+});
