@@ -1,0 +1,124 @@
+{{- range $workload := include "loopwatch.workloads" . | fromJsonArray }}
+{{- $context := dict "root" $ "workload" $workload }}
+{{- $secrets := include "loopwatch.secrets" $context | fromJsonArray }}
+{{- $embedded := eq $workload.component "embedded" }}
+{{- with $.Values }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $workload.name }}
+  namespace: {{ $.Release.Namespace }}
+  labels:
+    {{- include "loopwatch.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $workload.component }}
+spec:
+  {{- if not $workload.autoscaling.enabled }}
+  replicas: {{ int $workload.replicas }}
+  {{- end }}
+  {{- if $embedded }}
+  # Two pods would each see half of the events.
+  strategy:
+    type: Recreate
+  {{- end }}
+  selector:
+    matchLabels:
+      {{- include "loopwatch.selectorLabels" $ | nindent 6 }}
+      app.kubernetes.io/component: {{ $workload.component }}
+  template:
+    metadata:
+      labels:
+        {{- include "loopwatch.labels" $ | nindent 8 }}
+        app.kubernetes.io/component: {{ $workload.component }}
+        {{- with .podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      annotations:
+        checksum/config: {{ include "loopwatch.config" $context | sha256sum | quote }}
+        {{- with .podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ include "loopwatch.serviceAccountName" $ }}
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: {{ int .terminationGracePeriodSeconds }}
+      securityContext:
+        {{- toYaml .podSecurityContext | nindent 8 }}
+      {{- range $key, $value := pick . "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- if $value }}
+      {{- dict $key $value | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: loopwatch
+          {{- if .image.digest }}
+          image: {{ printf "%s@%s" .image.repository .image.digest | quote }}
+          {{- else }}
+          image: {{ printf "%s:%s" .image.repository (.image.tag | default $.Chart.AppVersion) | quote }}
+          {{- end }}
+          imagePullPolicy: {{ .image.pullPolicy }}
+          args:
+            - run
+            {{- if $embedded }}
+            - --embedded
+            {{- else if ne $workload.component "combined" }}
+            - --role={{ $workload.component }}
+            {{- end }}
+            - --listen=0.0.0.0:9480
+            - --config=/etc/loopwatch/config/loopwatch.yaml
+            - --log-level={{ .logLevel }}
+          env:
+            - name: NODE_OPTIONS
+              value: --max-old-space-size={{ div (mul $workload.memoryLimitMiB 3) 4 }}
+            {{- with .env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - name: http
+              containerPort: 9480
+            {{- if $workload.gateway }}
+            - name: gateway
+              containerPort: 9481
+            {{- end }}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 15
+            timeoutSeconds: 10
+            failureThreshold: 4
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 10
+          resources:
+            {{- toYaml $workload.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .securityContext | nindent 12 }}
+          volumeMounts:
+            - {name: config, mountPath: /etc/loopwatch/config, readOnly: true}
+            {{- if .plugins.volume }}
+            - {name: plugins, mountPath: /etc/loopwatch/plugins, readOnly: true}
+            {{- end }}
+            {{- range $index, $secret := $secrets }}
+            - {name: secret-{{ $index }}, mountPath: /etc/loopwatch/{{ $secret.folder }}, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ $workload.name }}
+        {{- with .plugins.volume }}
+        - name: plugins
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
+        {{- range $index, $secret := $secrets }}
+        - name: secret-{{ $index }}
+          secret:
+            secretName: {{ $secret.name | quote }}
+        {{- end }}
+{{- end }}
+{{- end }}

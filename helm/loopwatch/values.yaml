@@ -1,0 +1,159 @@
+image:
+  # Required. No image is published: build docker/Dockerfile and push it to your own registry.
+  repository: ''
+  # The chart's appVersion if empty.
+  tag: ''
+  # sha256:..., which wins over the tag.
+  digest: ''
+  pullPolicy: IfNotPresent
+# A list of { name: SECRET }.
+imagePullSecrets: []
+
+nameOverride: ''
+fullnameOverride: ''
+
+# combined: one Deployment runs extract, detect and fleet.
+# split:    one Deployment for each role, to scale them apart.
+# embedded: one pod and no Kafka. It needs the gateway, and a restart forgets everything.
+mode: combined
+
+kafka:
+  # Required, except in embedded mode. A list of HOST:PORT.
+  brokers: []
+  # The topic that holds the audit events. For several, or a pattern, use config.kafka.
+  topic: k8s-audit
+  # Names the consumer groups and loopwatch's own topics.
+  prefix: loopwatch
+  tls:
+    enabled: false
+    # A Secret with ca.crt, unless a public authority signed the brokers' certificates.
+    caSecret: ''
+    # A Secret with tls.crt and tls.key, for mutual TLS.
+    clientSecret: ''
+  sasl:
+    # plain, scram-sha-256 or scram-sha-512. For OAUTHBEARER, use config.kafka with `secrets`.
+    mechanism: ''
+    username: ''
+    # A Secret that holds the password.
+    existingSecret: ''
+    passwordKey: password
+
+# Receives the API servers' audit webhooks. It is a Deployment of its own, except in embedded mode.
+gateway:
+  enabled: false
+  # A Secret with one key for each cluster: the key is the cluster's name, and the value is its token.
+  tokenSecret: ''
+  # A Secret with tls.crt and tls.key. Leave it empty only if a proxy in front of the gateway ends TLS.
+  tlsSecret: ''
+  service:
+    type: ClusterIP
+    port: 9481
+    annotations: {}
+    loadBalancerSourceRanges: []
+
+# The page, the report and the metrics. They show user names, so they stay inside the cluster by default.
+service:
+  type: ClusterIP
+  port: 9480
+  annotations: {}
+  loadBalancerSourceRanges: []
+
+# A Secret with a token that the page and the report then require.
+auth:
+  existingSecret: ''
+  tokenKey: token
+
+# The config file (docs/configuration.md). It wins over what the chart derives from the values above.
+config: {}
+
+# Existing Secrets for `config` to refer to. Each is mounted at /etc/loopwatch/secrets/NAME.
+secrets: []
+
+plugins:
+  # Any volume source, such as { configMap: { name: my-plugins } }. It is mounted at /etc/loopwatch/plugins.
+  volume: {}
+  # The files in it to load.
+  files: []
+
+# Every Deployment's size, unless `roles` says otherwise.
+replicas: 1
+resources:
+  requests:
+    cpu: 250m
+    memory: 1Gi
+  limits:
+    # In Mi or Gi. The memory budget and the heap's limit follow it.
+    memory: 1Gi
+autoscaling:
+  enabled: false
+  minReplicas: 1
+  # Workers beyond the number of partitions stay idle.
+  maxReplicas: 6
+  targetCPUUtilizationPercentage: 80
+
+# `replicas`, `resources` and `autoscaling` for one role's Deployment.
+roles:
+  extract: {}
+  detect: {}
+  fleet: {}
+  gateway: {}
+
+# Long enough for a worker to finish its batch, write checkpoints and leave its groups.
+terminationGracePeriodSeconds: 60
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+networkPolicy:
+  enabled: false
+  # Who may reach the page, the report and the metrics.
+  from:
+    - podSelector: {}
+  # Who may reach the gateway. Anyone if empty, since API servers are rarely pods of this cluster.
+  gatewayFrom: []
+  # Egress rules. Egress is not restricted if empty.
+  egress: []
+
+# For the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# ConfigMaps for Grafana's dashboard sidecar.
+dashboards:
+  enabled: false
+  labels:
+    grafana_dashboard: '1'
+  annotations: {}
+
+serviceAccount:
+  create: true
+  name: ''
+  annotations: {}
+
+# No user id is set, so that OpenShift can choose one. Elsewhere the image's own applies.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+logLevel: info
+# More environment variables, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ''
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
