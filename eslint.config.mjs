@@ -36,7 +36,7 @@ export default defineConfig(
   { ignores: ['**/dist/', '**/.turbo/', 'coverage/'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
-  { files: ['**/*.ts'], extends: [typescript.configs.recommended] },
+  { files: ['**/*.{ts,tsx}'], extends: [typescript.configs.recommended] },
   {
     files: ['packages/*/src/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],

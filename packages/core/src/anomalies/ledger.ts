@@ -15,6 +15,7 @@ const QUIET_GAPS = 3;
 const KEEP_RESOLVED = DAY;
 const MOST_OPEN_PER_DETECTOR = 100;
 const MOST_RESOLVED = 200;
+const MOST_UNDONE = 10_000;
 const SAMPLE_AUDIT_IDS = 5;
 /** How much of a finding a more specific anomaly must explain for the two to have one cause. */
 const SAME_CAUSE_SHARE = 0.8;
@@ -30,6 +31,8 @@ export class Ledger {
   private readonly recordsByKey = new Map<string, AnomalyRecord>();
   /** Saves adding the same series to a record's lists every minute. */
   private readonly listed = new WeakMap<AnomalyRecord, WeakSet<Series>>();
+  /** Causes that the log has shown to be absent, whether or not it ever showed them present. */
+  readonly undone = new Map<string, Pick<AnomalyRecord, 'detector' | 'key'>>();
   /** Set when a detector had more open anomalies than are kept. */
   isCapped = false;
 
@@ -54,11 +57,14 @@ export class Ledger {
   undo(detector: Detector, { key, undoneAt }: Undone): void {
     const record = this.recordsByKey.get(recordKey(detector.name, key));
     if (record && undoneAt >= record.lastSeen) record.resolvedAt ??= undoneAt;
+    if (this.undone.size < MOST_UNDONE)
+      this.undone.set(recordKey(detector.name, key), { detector: detector.name, key });
   }
 
   report(detector: Detector, finding: Finding, view: View): void {
     const key = recordKey(detector.name, finding.key);
     let record = this.recordsByKey.get(key);
+    this.undone.delete(key);
     const lastSeen = finding.series.reduce((latest, series) => Math.max(latest, series.lastSeen), -Infinity);
     if (record?.resolvedAt != null && lastSeen <= record.lastSeen) return;
 

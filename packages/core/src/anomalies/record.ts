@@ -48,7 +48,10 @@ export interface AnomalyRecord {
   earlierRequests: number;
 }
 
-function anomalyId(cluster: string, { detector, key }: AnomalyRecord): string {
+export function anomalyId(
+  cluster: string,
+  { detector, key }: Pick<AnomalyRecord, 'detector' | 'key'>,
+): string {
   return createHash('sha256')
     .update(JSON.stringify([cluster, detector, key]))
     .digest('hex')

@@ -86,6 +86,10 @@ export class ClusterEngine {
     return this.sealed - this.settings.horizonMinutes;
   }
 
+  get undoneIds(): string[] {
+    return this.evaluation.undoneIds;
+  }
+
   /** An estimate of the memory held. */
   get bytes(): number {
     return this.pending.bytes + this.history.bytes + this.counter.bytes;

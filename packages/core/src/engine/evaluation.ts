@@ -1,5 +1,5 @@
 import { Ledger } from '../anomalies/ledger';
-import type { AnomalyRecord } from '../anomalies/record';
+import { anomalyId, type AnomalyRecord } from '../anomalies/record';
 import type { ConfiguredDetector, Finding } from '../detector/detector';
 import type { View } from '../detector/view';
 import { type ClusterSummary, SEVERITIES } from '../report';
@@ -43,6 +43,10 @@ export class Evaluation {
       memory: Object.fromEntries(this.memory),
       detectorErrors,
     };
+  }
+
+  get undoneIds(): string[] {
+    return [...this.ledger.undone.values()].map((cause) => anomalyId(this.cluster, cause)).sort();
   }
 
   copy(): Evaluation {

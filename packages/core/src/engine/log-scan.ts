@@ -7,6 +7,8 @@ import { SpillWatch } from './spill-watch';
 
 /** Evaluates whole logs. Files have no late events: everything is taken in first, then evaluated in time order. */
 export class LogScan {
+  /** After `finish`: the ids that anomalies would have whose cause the log shows to be absent, such as a removed label. */
+  readonly undoneIds = new Set<string>();
   private readonly engines = new Map<string, ClusterEngine>();
   private readonly spillWatch: SpillWatch;
 
@@ -44,6 +46,7 @@ export class LogScan {
     engine.sealThrough(engine.closedMinute, keepWithinBudget);
     engine.sealTail(keepWithinBudget);
     const { cluster, anomalies } = engine.report({ tail: false });
+    for (const id of engine.undoneIds) this.undoneIds.add(id);
     const byId = new Map([...engine.takeRetired(), ...anomalies].map((anomaly) => [anomaly.id, anomaly]));
     return { cluster, anomalies: [...byId.values()].sort((a, b) => (a.id < b.id ? -1 : 1)) };
   }

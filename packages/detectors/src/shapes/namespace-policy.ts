@@ -73,7 +73,7 @@ export class NamespacePolicy {
     const { namespace, runLevelLabel } = series.key;
     const isAdmitted = has(series, Trait.sccChosen);
     if (isAdmitted || runLevelLabel === '') {
-      if (known.skipsScc) yield this.undo('scc', series);
+      yield this.undo('scc', series);
       delete known.skipsScc;
     } else if (runLevelLabel !== null && known.skipsScc !== 'run-level') {
       known.skipsScc = 'run-level';
@@ -107,7 +107,7 @@ export class NamespacePolicy {
     known.level = level;
     known.levelSeen = series.lastSeen;
     if (level !== 'privileged') {
-      if (before === 'privileged') yield* [this.undo('lowered', series), this.undo('privileged', series)];
+      yield* [this.undo('lowered', series), this.undo('privileged', series)];
       return;
     }
     if (before === 'privileged') return;
@@ -168,7 +168,7 @@ export class NamespacePolicy {
     return { key: `${fault} ${key.namespace}`, undoneAt: lastSeen };
   }
 
-  /** Namespaces with an open anomaly are forgotten last, so that its undoing is seen. */
+  /** Namespaces that skip policy are forgotten last, so that they are not reported afresh. */
   private remember(): void {
     const all = [...this.known];
     const matters = ([, known]: [string, Known]) =>
