@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { version } from '../../package.json';
 import { BINARY } from '../servers/worker.mjs';
-import { scratchFolder } from './support/binary';
+import { REPOSITORY, scratchFolder } from './support/binary';
 import { denial, event, healthy, hotLoop, lines } from './support/events';
 
 const { folder, save, loopwatch } = scratchFolder();
@@ -100,6 +100,13 @@ describe('compare', () => {
       'warning',
     ]);
     expect([status, verdicts(json())]).toEqual([0, ['hot-loop fixed']]);
+  });
+
+  test('a lasting fault is fixed once the later log shows it undone', () => {
+    const logs = ['skipped', 'applied'].map((name) => join(REPOSITORY, `test/recordings/scc-${name}.log`));
+    expect(verdicts(loopwatch(['compare', ...logs, '-o', 'json']).json())).toEqual([
+      'admission-bypass fixed',
+    ]);
   });
 
   test('what is new or persists trips --fail-on', () => {

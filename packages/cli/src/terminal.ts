@@ -1,4 +1,4 @@
-const printable = (text: string) => text.replace(/[\p{Cc}\p{Cf}]/gu, '?');
+import { printable } from '@loopwatch/outputs/printable';
 
 export function warn(message: string): void {
   for (const line of message.split('\n')) process.stderr.write(`loopwatch: ${printable(line)}\n`);

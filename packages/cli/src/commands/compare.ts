@@ -19,7 +19,9 @@ export async function compare(before: string, after: string, options: CompareOpt
     throw new UsageError('only one of the two logs can be standard input');
   }
   const config = await loadConfig(options.config);
-  const comparison = compareReports(await scanLogs([before], config), await scanLogs([after], config));
+  const earlier = await scanLogs([before], config);
+  const later = await scanLogs([after], config);
+  const comparison = compareReports(earlier.report, later.report, later.undone);
   process.stdout.write(
     options.format === 'json' ? asJson(comparison) : renderComparison(comparison, textOptions()),
   );

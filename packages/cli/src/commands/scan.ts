@@ -40,7 +40,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   // Only a baseline that this release can read is overwritten: not a newer one, nor a log named by mistake.
   if (replaced !== undefined && statSync(replaced, { throwIfNoEntry: false })?.size) readBaseline(replaced);
 
-  const report = await scanLogs(paths, config);
+  const { report } = await scanLogs(paths, config);
   if (replaced !== undefined) baseline = writeBaseline(replaced, report);
   const failing = failingAnomalies(report, options.failOn ?? 'warning', baseline);
   process.stdout.write(await RENDERERS[options.format](report, failing));

@@ -5,8 +5,15 @@ import { parseInput } from './input';
 import { readLogs } from './read-logs';
 import { SpillFile } from './spill-file';
 
-export async function scanLogs(paths: readonly string[], config: Config): Promise<Report> {
+interface Scanned {
+  readonly report: Report;
+  /** The ids of lasting faults, such as a harmful label, that the logs show to be gone. */
+  readonly undone: readonly string[];
+}
+
+export async function scanLogs(paths: readonly string[], config: Config): Promise<Scanned> {
   const scan = new LogScan(config.engine, new SpillFile());
   const discards = await readLogs(paths.map(parseInput), config.decoders, (block) => scan.add(block));
-  return buildReport(scan.finish(), discards, config.settings, Date.now());
+  const report = buildReport(scan.finish(), discards, config.settings, Date.now());
+  return { report, undone: [...scan.undoneIds] };
 }
