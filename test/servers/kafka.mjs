@@ -152,6 +152,8 @@ export async function startKafka({ size = 1, port, secure = false, properties = 
   return {
     /** `HOST:PORT` of each plain listener. */
     brokers: addresses('PLAINTEXT'),
+    /** The first broker's logs. */
+    dataFolder: nodes[0].data,
     /** With `secure`: `mutualTlsBrokers`, `saslBrokers`, `caFile`, `certFile`, `keyFile`, `username`, `password`. */
     ...(security && { ...security, mutualTlsBrokers: addresses('SSL'), saslBrokers: addresses('SASL_SSL') }),
     /** SIGTERM hands its partitions to the other brokers first; SIGKILL does not. */
