@@ -64,8 +64,3 @@ export function debianProgram(name) {
   }
   return find(name);
 }
-
-/** A file that an unpacked package would have put at `path`. */
-export function debianFile(path) {
-  return existsSync(path) ? path : join(root, path);
-}

@@ -20,7 +20,7 @@ test.each([
   ['is too short', { lastSeen: at(5) }, /covers 5 min, and it takes 8 min/],
   ['is mostly a hole', { minutes: 4 }, /covers 4 min/],
   ['has no reads', { blindSpots: ['reads'] }, /has no reads/],
-  ['has no errors', { blindSpots: ['errors'] }, /has no errors/],
+
   [
     'broke the detector',
     { detectorErrors: [{ detector: 'rbac-denial', message: '', count: 1 }] },
@@ -30,6 +30,18 @@ test.each([
   const [verdict] = verdicts(anomaly(), after);
   expect(verdict).toMatch(/^inconclusive/);
   expect(verdict).toMatch(reason);
+});
+
+test.each([
+  [80, 'fixed'],
+  [95, 'inconclusive'],
+])('when the denials were 80 of %i failures, a later log with no failure is %s', (requests, verdict) => {
+  const before = member('prod', {
+    anomalies: [anomaly()],
+    totals: [{ verb: 'list', outcome: 'denied', requests }],
+  });
+  const after = member('prod', { blindSpots: ['errors'] });
+  expect(compareReports(report([before]), report([after])).anomalies).toMatchObject([{ verdict }]);
 });
 
 test('a blind spot that does not hide the fault is no obstacle', () => {

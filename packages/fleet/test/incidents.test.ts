@@ -118,6 +118,13 @@ test('an incident says where it is open, since when, and what it costs there', (
   });
 });
 
+test('a remedy that is not the same everywhere says which cluster it is for', () => {
+  expect(incidentsOf({ remedy: 'Bind a.' }, { remedy: 'Bind a.' })[0].remedy).toBe('Bind a.');
+  expect(incidentsOf({ remedy: 'Bind a.' }, { remedy: 'Bind b.' })[0].remedy).toMatch(
+    /^\(As for c0;.*Bind a\.$/,
+  );
+});
+
 test('it resolves with its last cluster', () => {
   const over = incidentsOf({ state: 'resolved' }, { state: 'resolved', resolvedAt: at(55) });
   expect(over).toMatchObject([{ state: 'resolved', resolvedAt: at(55) }]);

@@ -1,6 +1,6 @@
 import { severityRank, type Severity } from '@loopwatch/core';
 import { z } from 'zod';
-import { distinct, groupBy } from '../collections';
+import { distinct, groupBy, sum } from '../collections';
 import { familyOf, sharesSubject } from '../incidents/cause';
 import type { Report, ReportedAnomaly, ReportedCluster } from '../types';
 import { hiddenBy, logSeconds } from '../visibility';
@@ -19,6 +19,8 @@ export interface Comparison {
   readonly anomalies: readonly ComparedAnomaly[];
 }
 
+const ABOUT_FAILURES = new Set(['rbac-denial', 'error-loop', 'throttled']);
+
 const missingPermissions = z.array(
   z.object({ verb: z.string(), resource: z.string(), stillDenied: z.boolean() }),
 );
@@ -27,7 +29,22 @@ function minutes(seconds: number): string {
   return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
+/**
+ * A log with no failure in it may have been filtered, or may be what a fix looks like. It is taken for the
+ * fix only if the earlier log had no failures but those of its anomalies.
+ */
+function hasLostItsFailures(earlier: Report, { cluster }: ReportedAnomaly, later: ReportedCluster): boolean {
+  if (!later.blindSpots.includes('errors')) return false;
+  const totals = earlier.clusters.find(({ name }) => name === cluster)?.totals ?? [];
+  const failures = totals.filter(({ outcome }) => outcome !== 'success' && outcome !== 'unknown');
+  const faults = earlier.anomalies.filter(
+    (one) => one.cluster === cluster && ABOUT_FAILURES.has(one.detector),
+  );
+  return sum(failures, ({ requests }) => requests) > sum(faults, ({ requests }) => requests);
+}
+
 function judgeAbsence(
+  earlier: Report,
   before: ReportedAnomaly,
   later: ReportedCluster | undefined,
   undone: readonly string[],
@@ -40,6 +57,8 @@ function judgeAbsence(
     return inconclusive('Its detector failed on the later log.');
   }
   const hidden = hiddenBy(before, later);
+  if (ABOUT_FAILURES.has(before.detector) && hasLostItsFailures(earlier, before, later))
+    hidden.push('errors');
   if (hidden.length > 0) {
     return inconclusive(`The later log has no ${hidden.join(' and no ')}, so it cannot show this fault.`);
   }
@@ -98,7 +117,12 @@ export function compareReports(before: Report, after: Report, undone: readonly s
   const absent = before.anomalies
     .filter((anomaly) => !matchIn(later, anomaly))
     .map((anomaly) =>
-      judgeAbsence(anomaly, oneCluster ? after.clusters[0] : laterClusters.get(anomaly.cluster), undone),
+      judgeAbsence(
+        before,
+        anomaly,
+        oneCluster ? after.clusters[0] : laterClusters.get(anomaly.cluster),
+        undone,
+      ),
     );
   return {
     anomalies: [...present, ...absent].sort(

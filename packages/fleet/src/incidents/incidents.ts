@@ -131,7 +131,9 @@ function toIncident(all: Members, fleet: Fleet): Incident {
     openedAt: earliest(active.map(({ openedAt }) => openedAt)),
     resolvedAt: lead.state === 'open' ? null : latest(members.map((m) => m.resolvedAt ?? m.lastSeen)),
     summary: lead.summary,
-    remedy: lead.remedy,
+    remedy: active.every(({ remedy }) => remedy === lead.remedy)
+      ? lead.remedy
+      : `(As for ${lead.cluster}; the details differ in other clusters.) ${lead.remedy}`,
     example: { anomaly: lead.id, cluster: lead.cluster },
   };
 }

@@ -11,8 +11,7 @@ const HIDES: Record<BlindSpot, string> = {
   bodies:
     'No request bodies, so it cannot see a run-level or Pod Security label being set, or prove that a ' +
     'patch changed nothing.',
-  errors:
-    'No failed requests, so if the audit policy drops them it cannot see denials, error loops or throttling.',
+  errors: 'No failed requests, so if a filter drops them, it cannot see denials, error loops or throttling.',
 };
 
 const BECAUSE: Record<Approximation, string> = {

@@ -1,0 +1,30 @@
+// Debian's Alertmanager, on loopback.
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { debianProgram } from './debian.mjs';
+import { startProcess } from './process.mjs';
+
+/** Starts with no alerts, and passes each change straight on to the URL `webhook`. */
+export async function startAlertmanager({ port, webhook }) {
+  const program = debianProgram('prometheus-alertmanager');
+  const folder = mkdtempSync(join(tmpdir(), 'loopwatch-alertmanager-'));
+  const config = {
+    route: { receiver: 'test', group_by: ['incident'], group_wait: '0s', group_interval: '1s' },
+    receivers: [{ name: 'test', webhook_configs: [{ url: webhook, send_resolved: true }] }],
+  };
+  writeFileSync(join(folder, 'config.yaml'), JSON.stringify(config));
+  const server = startProcess(program, [
+    `--config.file=${join(folder, 'config.yaml')}`,
+    `--storage.path=${folder}`,
+    `--web.listen-address=127.0.0.1:${port}`,
+    '--cluster.listen-address=',
+  ]);
+  void server.exited.then(() => rmSync(folder, { recursive: true }));
+  const url = `http://127.0.0.1:${port}`;
+  await server.waitFor('Alertmanager to be ready', async () => (await fetch(`${url}/-/ready`)).ok);
+  return {
+    alerts: async () => (await fetch(`${url}/api/v2/alerts`)).json(),
+    stop: () => server.stop('SIGKILL'),
+  };
+}
