@@ -2,12 +2,13 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { debianProgram } from './debian.mjs';
+import { debianProgram, placeAlertmanagerTemplates } from './debian.mjs';
 import { startProcess } from './process.mjs';
 
 /** Starts with no alerts, and passes each change straight on to the URL `webhook`. */
 export async function startAlertmanager({ port, webhook }) {
   const program = debianProgram('prometheus-alertmanager');
+  placeAlertmanagerTemplates();
   const folder = mkdtempSync(join(tmpdir(), 'loopwatch-alertmanager-'));
   const config = {
     route: { receiver: 'test', group_by: ['incident'], group_wait: '0s', group_interval: '1s' },

@@ -40,6 +40,14 @@ function unpack(name) {
   }
 }
 
+/** Debian's Alertmanager starts only if its templates are where the package would have put them. */
+export function placeAlertmanagerTemplates() {
+  const folder = '/usr/share/prometheus/alertmanager';
+  for (const file of ['default.tmpl', 'email.tmpl'].map((name) => join(folder, name))) {
+    if (!existsSync(file)) asRoot('install', '-D', '--mode=644', join(root, file), file);
+  }
+}
+
 function install(name) {
   if (name in UNPACKED) return unpack(UNPACKED[name]);
   // These need their libraries. Without recommended packages they bring no server.

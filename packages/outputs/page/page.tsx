@@ -3,7 +3,7 @@ import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { PageData } from '../src/page-data';
 import { limitsOf } from '../src/wording/limits';
 import { printable } from '../src/wording/printable';
-import { moment } from '../src/wording/quantities';
+import { moment, whole } from '../src/wording/quantities';
 import { overviewOf } from '../src/wording/overview';
 import { applyFilter, type Filter, FilterBar, NO_FILTER } from './filter';
 import { AnomalyCard, IncidentCard } from './findings';
@@ -85,7 +85,7 @@ function Page({ first }: { first: PageData }) {
       {isFleet && incidents.length > 0 && (
         <section id="incidents">
           <h2>
-            Incidents <span class="quiet">{incidents.length}</span>
+            Incidents <span class="quiet">{whole(incidents.length)}</span>
           </h2>
           <Paged
             items={incidents}
@@ -102,7 +102,7 @@ function Page({ first }: { first: PageData }) {
       )}
       <section id="anomalies">
         <h2>
-          Anomalies <span class="quiet">{anomalies.length}</span>
+          Anomalies <span class="quiet">{whole(anomalies.length)}</span>
         </h2>
         {anomalies.length === 0 && <p class="empty">{nothing}</p>}
         <Paged

@@ -1,5 +1,5 @@
 // A fleet of varied clusters, made from two cuts of real audit logs: 20 minutes of a healthy cluster, and the
-// same minutes of a scheduler that is denied a list.
+// same minutes of a scheduler that is denied a list. Unlike the cuts in test/recordings, they keep the leases.
 import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
