@@ -1,0 +1,5 @@
+plugins:
+  - ./dist/secret-sweep.js
+detectors:
+  secret-sweep:
+    secrets: 30

@@ -1,0 +1,103 @@
+import fc from 'fast-check';
+import { engineSettings, MINUTE, RequestScan, testBlock } from '../src';
+import { at, background, deleting, event, scan, stream } from './engine';
+
+function counted(events) {
+  const requests = [];
+  const requestScan = new RequestScan(engineSettings.parse({}));
+  requestScan.add(testBlock('one', events));
+  requestScan.finish((request) => requests.push({ ...request, auditId: request.auditId() }));
+  return requests;
+}
+
+test('the stages of a request count once, under its outcome, with the bytes of each stage', () => {
+  const call = event(0);
+  const copies = [
+    { ...call, stage: 'received', code: 0 },
+    { ...call, code: 404 },
+    { ...call, code: 404 },
+  ];
+  expect(counted(copies)).toMatchObject([{ key: { code: 404 }, bytes: 2000 }]);
+});
+
+test('a 401 has only a started stage, and counts', () => {
+  expect(counted([event(0, { stage: 'started', code: 401 })])).toHaveLength(1);
+});
+
+test('a reused audit id on another call is another request', () => {
+  const call = event(0);
+  expect(counted([call, { ...call, verb: 'delete' }])).toHaveLength(2);
+});
+
+test("of an aggregated API's two copies the fuller wins, and they are one across a minute's end too", () => {
+  const front = event(0.5, { verb: 'create' });
+  expect(counted([front, { ...front, time: front.time + 2, name: 'made' }])).toMatchObject([
+    { key: { name: 'made' } },
+  ]);
+  expect(
+    counted([
+      { ...front, time: at(1) - 1 },
+      { ...front, time: at(1) + 1 },
+    ]),
+  ).toHaveLength(1);
+});
+
+describe('a watch', () => {
+  const watch = event(0, { verb: 'watch' });
+  const start = { ...watch, stage: 'started' };
+  test.each([
+    ['with its start and end', [start, { ...watch, duration: 7 * MINUTE }]],
+    ['with only its end', [{ ...watch, duration: 7 * MINUTE }]],
+    [
+      'with its end sent twice',
+      [
+        { ...watch, duration: 7 * MINUTE },
+        { ...watch, duration: 7 * MINUTE },
+      ],
+    ],
+    ['that outlives the horizon', [start, { ...watch, duration: 200 * MINUTE }]],
+  ])('%s counts once, at its start', (_, events) => {
+    expect(counted(events)).toMatchObject([{ time: at(0) }]);
+  });
+});
+
+test.each(['0cfe5a3e-77b1-4c0b-9e0f-3d1c2b4a5e6f', 'my own id', 'ünï'])(
+  'the audit id %s comes back as it was',
+  (auditId) => {
+    expect(counted([event(0, { auditId })])[0].auditId).toBe(auditId);
+  },
+);
+
+test('order and repetition of events change no anomaly or request count', () => {
+  const events = [...background(0, 30), ...deleting(2, 12), ...deleting(2, 12, { name: 'db' })];
+  const expected = scan(events);
+  const shuffled = fc.shuffledSubarray(events, { minLength: events.length });
+  fc.assert(
+    fc.property(shuffled, fc.subarray(events), (order, repeats) => {
+      const { cluster, anomalies } = scan([...order, ...repeats]);
+      expect({ anomalies, requests: cluster.requests }).toEqual({
+        anomalies: expected.anomalies,
+        requests: events.length,
+      });
+    }),
+    { seed: 1, numRuns: 25 },
+  );
+});
+
+describe('after a minute is sealed', () => {
+  const log = background(0, 20);
+
+  test('a resent file adds no request, and the count stays exact', () => {
+    expect(stream([log, log]).report({ tail: true }).cluster).toMatchObject({
+      events: 120,
+      requests: 60,
+      approximate: false,
+    });
+  });
+
+  test('a late request counts once, and the cluster says so', () => {
+    const late = event(3);
+    const { cluster } = stream([log, [{ ...late, stage: 'received' }, late], [late]]).report({ tail: true });
+    expect(cluster).toMatchObject({ requests: 61, approximations: ['late-events'] });
+  });
+});
