@@ -31,7 +31,7 @@ export class Lifecycle {
 
   /** Connected, and a member of its group. */
   get isWorking(): boolean {
-    return !this.hasDied && !this.isStopping && this.client.isHealthy && (this.group?.isCurrent ?? false);
+    return !this.hasDied && !this.isStopping && this.client.isHealthy && (this.group?.isHealthy ?? false);
   }
 
   join(partitions: readonly TopicPartition[]): Group {

@@ -56,6 +56,11 @@ export class Group {
     return Date.now() - this.confirmedAt < this.sessionTimeout && this.assignment?.tenure === this.tenure;
   }
 
+  /** A rebalance under way is no fault. */
+  get isHealthy(): boolean {
+    return this.assignment !== undefined && this.client.isHealthy;
+  }
+
   /** Shares out a changed list of partitions. */
   share(partitions: readonly TopicPartition[]): void {
     this.partitions = partitions;

@@ -14,8 +14,8 @@ import { commitMetadata, type FoundLog, planTakeover } from './takeover';
 import { TrackedCluster } from './tracked-cluster';
 
 const MINUTE = 60_000;
-/** Between seals a cluster is reported this often: more slowly where there are many, to bound the cost. */
-const Report = { soonest: 3000, perCluster: 250, latest: 30_000 };
+/** Each report evaluates the whole tail again, so between seals they are rationed. */
+const ReportPause = { atRest: 2000, whileSending: 20_000, perCluster: 250, longest: 40_000 };
 const CHORES_MILLISECONDS = 10 * MINUTE;
 
 export interface DetectCounts {
@@ -48,6 +48,8 @@ export class DetectPartition {
   private position: number;
   /** Every block before this has been taken, by this owner or into a checkpoint. */
   private reached: number;
+  /** All that arrived in any source before this time has been taken. */
+  private passed = 0;
   private choresAt: number;
 
   /** `published` has read its partitions to their ends. */
@@ -140,14 +142,10 @@ export class DetectPartition {
   heldClock(now: number): HeldClock | undefined {
     const slowest = this.clocks.slowest();
     const waits = [...this.clusters.values()].flatMap(({ schedule }) => schedule.waitingSince ?? []);
-    const held = waits.filter((since) => slowest && since >= this.passed(slowest.time));
+    const held = waits.filter((since) => since >= this.passed);
     if (slowest === undefined || held.length === 0) return undefined;
     const { topic, partition } = parseSource(slowest.source);
     return { topic, partition, seconds: Math.max(now - Math.min(...held), 0) / 1000, clusters: held.length };
-  }
-
-  private passed(slowestTime: number): number {
-    return slowestTime - this.context.kafka.producerDelaySeconds * 1000;
   }
 
   private advanceTo(position: number): void {
@@ -198,8 +196,8 @@ export class DetectPartition {
     for (const source of marker.sources) {
       if (this.isNewTopicId(source)) this.noteLoss(parseSource(source).topic, null, null, now);
     }
-    const passed = this.passed(this.clocks.slowest()?.time ?? 0);
-    for (const cluster of this.clusters.values()) if (!cluster.replay) cluster.sealDue(passed, this.reached);
+    this.passed = (this.clocks.slowest()?.time ?? 0) - this.context.kafka.producerDelaySeconds * 1000;
+    for (const cluster of this.clusters.values()) if (!cluster.replay) cluster.sealDue(this.passed, this.reached);
   }
 
   /** Whether the source's topic has been seen before, but only under other ids. */
@@ -232,6 +230,12 @@ export class DetectPartition {
     return now - heardAt > this.context.engine.settings.horizonMinutes * MINUTE;
   }
 
+  private isReportDue({ schedule, reportedAt }: TrackedCluster, now: number): boolean {
+    const { atRest, whileSending, perCluster, longest } = ReportPause;
+    const pause = (schedule.arrival < this.passed ? atRest : whileSending) + this.clusters.size * perCluster;
+    return now - reportedAt >= Math.min(pause, longest);
+  }
+
   private flushCluster(cluster: TrackedCluster, now: number, isBehind: boolean, isLast: boolean): void {
     const { engine, heardAt } = cluster;
     const hasTail = !isBehind && cluster.schedule.waitingSince === undefined;
@@ -241,8 +245,7 @@ export class DetectPartition {
     }
     const checkpointAge = now - cluster.checkpointedAt;
     const isCheckpointDue = isLast || checkpointAge >= this.context.kafka.checkpointSeconds * 1000;
-    const pause = Math.min(Report.soonest + this.clusters.size * Report.perCluster, Report.latest);
-    if (!cluster.isSettled && (cluster.hasNewSeal || isLast || now - cluster.reportedAt >= pause)) {
+    if (!cluster.isSettled && (cluster.hasNewSeal || isLast || this.isReportDue(cluster, now))) {
       const report = { ...engine.report({ tail: hasTail }), retired: engine.takeRetired() };
       this.published.publish({ ...report, hasTail, heardAt, topics: cluster.topics }, this.reached, now);
       Object.assign(cluster, { isSettled: hasTail, hasNewSeal: false, reportedAt: now });

@@ -9,8 +9,9 @@ type Stored = Pick<Checkpoint, 'closings' | 'arrival' | 'onTimeArrival'>;
 
 /** Decides when one cluster's closed minutes may be sealed. All its times are arrival times. */
 export class SealSchedule {
+  /** Of the cluster's latest event. */
+  arrival: number;
   private closings: Closing[];
-  private arrival: number;
   private onTimeArrival: number;
   private closedMinute = BEFORE_TIME;
 

@@ -86,13 +86,9 @@ export function startFleetFeed(options: RoleOptions): FleetFeed {
     snapshot: () => state.snapshot(),
     ledger: incidents,
     isLeader() {
-      const assignment = lifecycle.group?.assignment;
-      return (
-        isReady() &&
-        lifecycle.isWorking &&
-        ownsPartitionZero(assignment) &&
-        assignment?.tenure === leadingTenure
-      );
+      const { group } = lifecycle;
+      if (!isReady() || !group?.isCurrent) return false;
+      return ownsPartitionZero(group.assignment) && group.assignment?.tenure === leadingTenure;
     },
     stats: () => ({
       lag: follower?.lag ?? [],

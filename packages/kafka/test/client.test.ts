@@ -1,0 +1,85 @@
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { partitionKey, partitionsOf } from '../src/client/partitions';
+import { decodeRecords } from '../src/client/record-batches';
+import { assignSticky } from '../src/client/sticky-assignment';
+import { kafkaSettings } from '../src/settings';
+
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- kafkajs's own encoder is the other side.
+const [{ RecordBatch }, Record] = ['v0', 'record/v0'].map((path) => require(`kafkajs/src/protocol/recordBatch/${path}`));
+const RECORDS_START = 61;
+
+async function batchOf(firstOffset: number, messages: object[]): Promise<Buffer> {
+  const records = messages.map((message, offsetDelta) => Record({ ...message, offsetDelta, timestampDelta: offsetDelta }));
+  return (await RecordBatch({ firstOffset, firstTimestamp: 1000, lastOffsetDelta: messages.length - 1, records })).buffer;
+}
+
+function recompressed(batch: Buffer, codec: number, change: (records: Buffer) => Buffer): Buffer {
+  const whole = Buffer.concat([batch.subarray(0, RECORDS_START), change(batch.subarray(RECORDS_START))]);
+  whole.writeInt32BE(whole.length - 12, 8);
+  whole.writeInt16BE(codec, 21);
+  return whole;
+}
+
+const text = (bytes) => bytes && Buffer.from(bytes).toString();
+const valuesIn = ({ records }) => records.map(({ value }) => text(value));
+
+describe('record batches', () => {
+  test('give keys, values, times and the cluster header from the offset asked for', async () => {
+    const bytes = await batchOf(2 ** 40, [
+      { key: null, value: 'before' },
+      { key: 'k', value: 'é', headers: { other: 'x', cluster: 'east' } },
+      { key: null, value: null, headers: { cluster: 'west' } },
+      { key: null, value: '', headers: { clusters: 'no' } },
+    ]);
+    const { records, next } = decodeRecords(bytes, 2 ** 40 + 1, []);
+    expect(records.map(({ offset, timestamp, key, value, cluster }) => [offset - 2 ** 40, timestamp, text(key), text(value), cluster])).toEqual([
+      [1, 1001, 'k', 'é', 'east'],
+      [2, 1002, null, null, 'west'],
+      [3, 1003, null, '', undefined],
+    ]);
+    expect(next).toBe(2 ** 40 + 4);
+  });
+
+  test('cut short at any byte leave the last one for the next fetch', async () => {
+    const [first, second] = [await batchOf(0, [{ value: 'a' }]), await batchOf(1, [{ value: 'b' }])];
+    for (let length = 0; length < second.length; length++) {
+      const decoded = decodeRecords(Buffer.concat([first, second.subarray(0, length)]), 0, []);
+      expect([valuesIn(decoded), decoded.unreadable, decoded.next]).toEqual([['a'], [], 1]);
+    }
+  });
+
+  test.each([1, 2, 3, 4, 7])('that codec %i cannot unpack are reported and passed', async (codec) => {
+    const damaged = recompressed(await batchOf(0, [{ value: 'a' }, { value: 'b' }]), codec, (records) => records);
+    const good = recompressed(await batchOf(2, [{ value: 'c' }]), 1, gzipSync);
+    const decoded = decodeRecords(Buffer.concat([damaged, good]), 0, []);
+    expect(decoded.unreadable).toEqual([{ offset: 0, records: 2, reason: 'damaged-batch' }]);
+    expect([valuesIn(decoded), decoded.next]).toEqual([['c'], 3]);
+  });
+});
+
+test('assignment is complete and even, and a newcomer moves only what it gets', () => {
+  const property = fc.property(fc.integer({ min: 0, max: 40 }), fc.integer({ min: 1, max: 8 }), (count, members) => {
+    const partitions = partitionsOf('t', count);
+    const before = assignSticky(partitions, new Map(Array.from({ length: members }, (_, index) => [`m${index}`, []])));
+    const held = new Map([...before].map(([id, share]) => [id, share.map(partitionKey)]));
+    const after = assignSticky(partitions, new Map([['new', []], ...held]));
+
+    const sizes = [...after.values()].map(({ length }) => length);
+    expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
+    expect([...after.values()].flat().map(partitionKey).sort()).toEqual(partitions.map(partitionKey).sort());
+    for (const [id, keys] of held) expect(keys).toEqual(expect.arrayContaining(after.get(id).map(partitionKey)));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test.each([
+  { brokers: ['kafka://host:9092'] },
+  { topics: ['a/b'] },
+  { topicPattern: '(' },
+  { tls: { certFile: 'client.crt' } },
+  { sasl: { mechanism: 'plain', username: 'u', password: 'in the clear' } },
+  { clusterName: { from: 'field' } },
+])('the settings refuse %j', (settings) => {
+  expect(kafkaSettings.safeParse(settings).success).toBe(false);
+});
