@@ -6,12 +6,18 @@ import { assignSticky } from '../src/client/sticky-assignment';
 import { kafkaSettings } from '../src/settings';
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- kafkajs's own encoder is the other side.
-const [{ RecordBatch }, Record] = ['v0', 'record/v0'].map((path) => require(`kafkajs/src/protocol/recordBatch/${path}`));
+const [{ RecordBatch }, Record] = ['v0', 'record/v0'].map((path) =>
+  require(`kafkajs/src/protocol/recordBatch/${path}`),
+);
 const RECORDS_START = 61;
 
 async function batchOf(firstOffset: number, messages: object[]): Promise<Buffer> {
-  const records = messages.map((message, offsetDelta) => Record({ ...message, offsetDelta, timestampDelta: offsetDelta }));
-  return (await RecordBatch({ firstOffset, firstTimestamp: 1000, lastOffsetDelta: messages.length - 1, records })).buffer;
+  const records = messages.map((message, offsetDelta) =>
+    Record({ ...message, offsetDelta, timestampDelta: offsetDelta }),
+  );
+  return (
+    await RecordBatch({ firstOffset, firstTimestamp: 1000, lastOffsetDelta: messages.length - 1, records })
+  ).buffer;
 }
 
 function recompressed(batch: Buffer, codec: number, change: (records: Buffer) => Buffer): Buffer {
@@ -33,7 +39,15 @@ describe('record batches', () => {
       { key: null, value: '', headers: { clusters: 'no' } },
     ]);
     const { records, next } = decodeRecords(bytes, 2 ** 40 + 1, []);
-    expect(records.map(({ offset, timestamp, key, value, cluster }) => [offset - 2 ** 40, timestamp, text(key), text(value), cluster])).toEqual([
+    expect(
+      records.map(({ offset, timestamp, key, value, cluster }) => [
+        offset - 2 ** 40,
+        timestamp,
+        text(key),
+        text(value),
+        cluster,
+      ]),
+    ).toEqual([
       [1, 1001, 'k', 'é', 'east'],
       [2, 1002, null, null, 'west'],
       [3, 1003, null, '', undefined],
@@ -50,7 +64,11 @@ describe('record batches', () => {
   });
 
   test.each([1, 2, 3, 4, 7])('that codec %i cannot unpack are reported and passed', async (codec) => {
-    const damaged = recompressed(await batchOf(0, [{ value: 'a' }, { value: 'b' }]), codec, (records) => records);
+    const damaged = recompressed(
+      await batchOf(0, [{ value: 'a' }, { value: 'b' }]),
+      codec,
+      (records) => records,
+    );
     const good = recompressed(await batchOf(2, [{ value: 'c' }]), 1, gzipSync);
     const decoded = decodeRecords(Buffer.concat([damaged, good]), 0, []);
     expect(decoded.unreadable).toEqual([{ offset: 0, records: 2, reason: 'damaged-batch' }]);
@@ -59,17 +77,27 @@ describe('record batches', () => {
 });
 
 test('assignment is complete and even, and a newcomer moves only what it gets', () => {
-  const property = fc.property(fc.integer({ min: 0, max: 40 }), fc.integer({ min: 1, max: 8 }), (count, members) => {
-    const partitions = partitionsOf('t', count);
-    const before = assignSticky(partitions, new Map(Array.from({ length: members }, (_, index) => [`m${index}`, []])));
-    const held = new Map([...before].map(([id, share]) => [id, share.map(partitionKey)]));
-    const after = assignSticky(partitions, new Map([['new', []], ...held]));
+  const property = fc.property(
+    fc.integer({ min: 0, max: 40 }),
+    fc.integer({ min: 1, max: 8 }),
+    (count, members) => {
+      const partitions = partitionsOf('t', count);
+      const before = assignSticky(
+        partitions,
+        new Map(Array.from({ length: members }, (_, index) => [`m${index}`, []])),
+      );
+      const held = new Map([...before].map(([id, share]) => [id, share.map(partitionKey)]));
+      const after = assignSticky(partitions, new Map([['new', []], ...held]));
 
-    const sizes = [...after.values()].map(({ length }) => length);
-    expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
-    expect([...after.values()].flat().map(partitionKey).sort()).toEqual(partitions.map(partitionKey).sort());
-    for (const [id, keys] of held) expect(keys).toEqual(expect.arrayContaining(after.get(id).map(partitionKey)));
-  });
+      const sizes = [...after.values()].map(({ length }) => length);
+      expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1);
+      expect([...after.values()].flat().map(partitionKey).sort()).toEqual(
+        partitions.map(partitionKey).sort(),
+      );
+      for (const [id, keys] of held)
+        expect(keys).toEqual(expect.arrayContaining(after.get(id).map(partitionKey)));
+    },
+  );
   fc.assert(property, { seed: 1 });
 });
 

@@ -21,7 +21,11 @@ test('a slow partition holds sealing and is named, and an idle one does not', ()
   scene.extract.work((partition) => (partition === 1 ? 2 : Infinity));
   scene.extract.outbox.send(true);
   scene.step([scene.detect]);
-  expect(scene.detect.machine.heldClock(scene.broker.now)).toMatchObject({ topic: 'audit', partition: 1, clusters: 1 });
+  expect(scene.detect.machine.heldClock(scene.broker.now)).toMatchObject({
+    topic: 'audit',
+    partition: 1,
+    clusters: 1,
+  });
   expect(scene.view.members[0].cluster.requests).toBe(0);
 
   scene.settle();
@@ -78,7 +82,9 @@ describe('retention', () => {
     machine.skipTo(machine.offset + 2, scene.broker.now);
     scene.settle();
     expect(counts.lostRecords).toBe(2);
-    expect(scene.view.notices).toEqual([{ kind: 'lost-history', message: expect.stringContaining('2 records') }]);
+    expect(scene.view.notices).toEqual([
+      { kind: 'lost-history', message: expect.stringContaining('2 records') },
+    ]);
 
     scene.broker.now += 8 * DAY;
     scene.settle();
@@ -96,7 +102,11 @@ describe("a stale owner's record", () => {
   }
 
   test('with a lower revision is ignored, and is not what compaction keeps', () => {
-    const scene = withStaleRecord((record) => ({ ...record, revision: 1, anomaly: { ...record.anomaly, requests: 1 } }));
+    const scene = withStaleRecord((record) => ({
+      ...record,
+      revision: 1,
+      anomaly: { ...record.anomaly, requests: 1 },
+    }));
     expect(scene.view).toEqual(scene.scan);
     expect(fleetViewOf(scene.broker, { isCompacted: true })).not.toEqual(scene.scan);
     scene.step();
@@ -104,7 +114,10 @@ describe("a stale owner's record", () => {
   });
 
   test('of an anomaly that the owner does not have is withdrawn', () => {
-    const scene = withStaleRecord((record) => ({ ...record, anomaly: { ...record.anomaly, id: 'provisional' } }));
+    const scene = withStaleRecord((record) => ({
+      ...record,
+      anomaly: { ...record.anomaly, id: 'provisional' },
+    }));
     expect(scene.view.members[0].anomalies).toHaveLength(2);
     scene.settle();
     expect(scene.view).toEqual(scene.scan);
@@ -113,7 +126,10 @@ describe("a stale owner's record", () => {
 
 test('a settled cluster writes nothing more', () => {
   const scene = sceneAfter(10, BUSY);
-  const written = () => [topics.anomalies, topics.clusters].map(({ name }) => scene.broker.log({ ...REQUESTS, topic: name }).length);
+  const written = () =>
+    [topics.anomalies, topics.clusters].map(
+      ({ name }) => scene.broker.log({ ...REQUESTS, topic: name }).length,
+    );
   const before = written();
   scene.run(10);
   expect(written()).toEqual(before);
@@ -122,22 +138,42 @@ test('a settled cluster writes nothing more', () => {
 describe('a new owner', () => {
   const found = { topicId: 'now', partitions: 2, start: 10, end: 100 };
   const commit = (offset, checkpoints) => ({ ...REQUESTS, offset, metadata: String(checkpoints) });
-  const checkpoint = (revision, log = {}) => ({ revision, log: { topicId: 'now', partitions: 2, base: 0, ...log } });
+  const checkpoint = (revision, log = {}) => ({
+    revision,
+    log: { topicId: 'now', partitions: 2, base: 0, ...log },
+  });
 
   test.each([
     ['resumes at the commit', commit(50, 1), [checkpoint(60)], { resumeAt: 50 }],
     ["starts at the log's start when the commit has expired", undefined, [checkpoint(60)], { resumeAt: 10 }],
     ['asks for what expired before anybody read it', undefined, [], { resumeAt: 0 }],
     ['keeps an earlier base', commit(50, 1), [checkpoint(560, { base: 500 })], { resumeAt: 550 }],
-    ['notices a recreated topic', undefined, [checkpoint(60, { topicId: 'old' })], { resumeAt: 71, recreated: 'requests' }],
-    ['notices a log that was cut short', commit(150, 1), [checkpoint(160)], { resumeAt: 171, recreated: 'requests' }],
+    [
+      'notices a recreated topic',
+      undefined,
+      [checkpoint(60, { topicId: 'old' })],
+      { resumeAt: 71, recreated: 'requests' },
+    ],
+    [
+      'notices a log that was cut short',
+      commit(150, 1),
+      [checkpoint(160)],
+      { resumeAt: 171, recreated: 'requests' },
+    ],
     ['notices missing checkpoints', commit(50, 2), [checkpoint(60)], { resumeAt: 10, recreated: 'clusters' }],
   ])('%s', (_, committed, checkpoints, expected) => {
-    const { resumeAt, recreated } = planTakeover(found, committed, checkpoints, checkpoints[0]?.revision ?? 0);
+    const { resumeAt, recreated } = planTakeover(
+      found,
+      committed,
+      checkpoints,
+      checkpoints[0]?.revision ?? 0,
+    );
     expect({ resumeAt, recreated }).toEqual(expected);
   });
 
   test('refuses a requests topic that was given more partitions', () => {
-    expect(() => planTakeover(found, undefined, [checkpoint(60, { partitions: 1 })], 60)).toThrow('had 1 partitions and now has 2');
+    expect(() => planTakeover(found, undefined, [checkpoint(60, { partitions: 1 })], 60)).toThrow(
+      'had 1 partitions and now has 2',
+    );
   });
 });

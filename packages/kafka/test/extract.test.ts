@@ -7,7 +7,8 @@ import { decodeBlock } from '../src/formats/block';
 import { kafkaSettings } from '../src/settings';
 import { auditEvent, MINUTE, SECOND, START } from './simulation/traffic';
 
-const newSource = (metadata = null) => new Source({ topic: 'audit.prod', partition: 0, offset: 0, metadata }, 'id');
+const newSource = (metadata = null) =>
+  new Source({ topic: 'audit.prod', partition: 0, offset: 0, metadata }, 'id');
 
 function extract(records, clusterName = {}) {
   const settings = kafkaSettings.parse({ clusterName });
@@ -21,7 +22,13 @@ function extract(records, clusterName = {}) {
     value: Buffer.from(JSON.stringify(value)),
     cluster,
   }));
-  extractor.take(source, { records: fetched, unreadable: [], next: fetched.length }, fetched.length, START, START);
+  extractor.take(
+    source,
+    { records: fetched, unreadable: [], next: fetched.length },
+    fetched.length,
+    START,
+    START,
+  );
   const flush = extractor.flush([source], [source.name], START);
   const blocks = flush.records.filter(({ topic, key }) => topic === 'loopwatch.requests' && key !== null);
   return { blocks, counts, ...flush };
@@ -44,7 +51,9 @@ describe("a cluster's name", () => {
 });
 
 test('a record too large for one block is split, and each of its events is admitted once', () => {
-  const items = Array.from({ length: 8000 }, (_, index) => auditEvent(`id-${index}`, START, { name: `n-${index}` }));
+  const items = Array.from({ length: 8000 }, (_, index) =>
+    auditEvent(`id-${index}`, START, { name: `n-${index}` }),
+  );
   const { blocks } = extract([{ value: { kind: 'EventList', apiVersion: 'audit.k8s.io/v1', items } }]);
   expect(blocks.length).toBeGreaterThan(2);
   expect(Math.max(...blocks.map(({ value }) => value.length))).toBeLessThan(600_000);
@@ -58,7 +67,9 @@ test('a record too large for one block is split, and each of its events is admit
 
 test('events of one cluster too many are rejected, with a dead letter', () => {
   const value = auditEvent('a', START);
-  const { counts, records } = extract(Array.from({ length: MOST_CLUSTERS + 1 }, (_, index) => ({ value, cluster: `c${index}` })));
+  const { counts, records } = extract(
+    Array.from({ length: MOST_CLUSTERS + 1 }, (_, index) => ({ value, cluster: `c${index}` })),
+  );
   expect(counts).toMatchObject({ events: MOST_CLUSTERS, rejected: { 'too-many-clusters': 1 } });
   expect(records.filter(({ topic }) => topic === 'loopwatch.dead-letters')).toHaveLength(1);
 });

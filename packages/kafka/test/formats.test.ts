@@ -31,11 +31,24 @@ test.each(NAMES)('the %s sample is still known, and decodes with plain avsc', (n
 
 test('the block sample means what it meant', () => {
   const { series, rows, runs } = decodeBlock(sample('block'));
-  expect(series[0].key).toMatchObject({ user: 'system:serviceaccount:apps:operator', verb: 'update', name: 'state', code: 200, enforceLabel: null });
+  expect(series[0].key).toMatchObject({
+    user: 'system:serviceaccount:apps:operator',
+    verb: 'update',
+    name: 'state',
+    code: 200,
+    enforceLabel: null,
+  });
   // The engine tells series apart by id, so a stored one must equal a fresh one.
   expect(nameSeries(series[0].key).id).toBe(series[0].id);
-  expect(runs.map(({ source, events }) => [source, events])).toEqual([['audit/0/id', 3], ['audit/1/id', 3]]);
-  expect([rows[Column.minute], rows[ROW_WORDS + Column.micros], rows[Column.duration]]).toEqual([Date.parse('2026-03-02T00:00Z') / 60_000, 20_000_000, 3]);
+  expect(runs.map(({ source, events }) => [source, events])).toEqual([
+    ['audit/0/id', 3],
+    ['audit/1/id', 3],
+  ]);
+  expect([rows[Column.minute], rows[ROW_WORDS + Column.micros], rows[Column.duration]]).toEqual([
+    Date.parse('2026-03-02T00:00Z') / 60_000,
+    20_000_000,
+    3,
+  ]);
 });
 
 test('the checkpoint sample restores its totals and its open anomaly', () => {
@@ -43,12 +56,19 @@ test('the checkpoint sample restores its totals and its open anomaly', () => {
   cluster.finishReplay();
   const { cluster: summary, anomalies } = cluster.engine.report({ tail: false });
   expect(summary).toMatchObject({ events: 72, requests: 54 });
-  expect(anomalies).toMatchObject([{ detector: 'hot-loop', state: 'open', firstSeen: '2026-03-02T00:00:00.000Z' }]);
+  expect(anomalies).toMatchObject([
+    { detector: 'hot-loop', state: 'open', firstSeen: '2026-03-02T00:00:00.000Z' },
+  ]);
 });
 
 test('the anomaly and incident samples keep their fields, and any that the report gains', () => {
   const stored = records.decodeAnomaly(sample('anomaly'));
-  expect(stored.anomaly).toMatchObject({ detector: 'hot-loop', requests: 72, periodSeconds: 10, evidence: { pods: [] } });
+  expect(stored.anomaly).toMatchObject({
+    detector: 'hot-loop',
+    requests: 72,
+    periodSeconds: 10,
+    evidence: { pods: [] },
+  });
   const wider = { ...stored, anomaly: { ...stored.anomaly, added: [1] } };
   expect(records.decodeAnomaly(records.encodeAnomaly(wider))).toEqual(wider);
 
@@ -56,27 +76,47 @@ test('the anomaly and incident samples keep their fields, and any that the repor
   expect(incident).toMatchObject({ detector: 'hot-loop', clusters: [{ name: 'a', state: 'open' }] });
   expect(notified).toMatchObject([{ event: 'opened', delivered: true }]);
   const again = records.encodeIncident({ incident: { ...incident, added: 'x' }, notified }, 5);
-  expect(records.decodeIncident(again)).toEqual({ revision: 5, incident: { ...incident, added: 'x' }, notified });
+  expect(records.decodeIncident(again)).toEqual({
+    revision: 5,
+    incident: { ...incident, added: 'x' },
+    notified,
+  });
 });
 
 test("a newer schema or engine version is refused, and somebody's stray record is only skipped", () => {
   expect(() => isKnown(Buffer.from('c301ffffffffffffffff02', 'hex'), FORMATS)).toThrow(NewerFormat);
-  const newer = { ...records.checkpointFormat.decode(sample('checkpoint')), engine: gzipSync('{"version":999}') };
+  const newer = {
+    ...records.checkpointFormat.decode(sample('checkpoint')),
+    engine: gzipSync('{"version":999}'),
+  };
   expect(() => new TrackedCluster('a', engine, 0, newer)).toThrow(NewerFormat);
-  for (const stray of ['', 'hello', '{"kind":"Event"}']) expect(isKnown(Buffer.from(stray), FORMATS)).toBe(false);
+  for (const stray of ['', 'hello', '{"kind":"Event"}'])
+    expect(isKnown(Buffer.from(stray), FORMATS)).toBe(false);
 });
 
 test('every word of a row survives a block', () => {
   const word = fc.oneof(fc.constant(0), fc.integer());
-  const property = fc.property(fc.array(fc.array(word, { minLength: ROW_WORDS, maxLength: ROW_WORDS }), { minLength: 1 }), (drawn) => {
-    drawn.forEach((row, index) => {
-      row[Column.series] = 0;
-      row[Column.stage] &= 7;
-      row[Column.record] = index * 1000;
-    });
-    const runs = [{ source: 's', offset: 2 ** 40, index: 0, events: drawn.length }];
-    const block = { cluster: 'c', arrival: 1, onTimeArrival: 0, series: [nameSeries({})], runs, rows: Int32Array.from(drawn.flat()) };
-    expect([...decodeBlock(encodeBlock(block, new Uint8Array(drawn.length).fill(1))).rows]).toEqual(drawn.flat());
-  });
+  const property = fc.property(
+    fc.array(fc.array(word, { minLength: ROW_WORDS, maxLength: ROW_WORDS }), { minLength: 1 }),
+    (drawn) => {
+      drawn.forEach((row, index) => {
+        row[Column.series] = 0;
+        row[Column.stage] &= 7;
+        row[Column.record] = index * 1000;
+      });
+      const runs = [{ source: 's', offset: 2 ** 40, index: 0, events: drawn.length }];
+      const block = {
+        cluster: 'c',
+        arrival: 1,
+        onTimeArrival: 0,
+        series: [nameSeries({})],
+        runs,
+        rows: Int32Array.from(drawn.flat()),
+      };
+      expect([...decodeBlock(encodeBlock(block, new Uint8Array(drawn.length).fill(1))).rows]).toEqual(
+        drawn.flat(),
+      );
+    },
+  );
   fc.assert(property, { seed: 1 });
 });

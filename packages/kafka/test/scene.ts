@@ -8,7 +8,9 @@ import { DetectWorker, ExtractWorker, kafka, topics } from './simulation/workers
 
 export const SOURCES = partitionsOf('audit', 2);
 /** Two clusters that share a requests partition. */
-export const [BUSY, QUIET] = ['a', 'b', 'c', 'd', 'e'].filter((name) => partitioner(kafka.partitions)(name) === partitioner(kafka.partitions)('a'));
+export const [BUSY, QUIET] = ['a', 'b', 'c', 'd', 'e'].filter(
+  (name) => partitioner(kafka.partitions)(name) === partitioner(kafka.partitions)('a'),
+);
 export const REQUESTS = { topic: topics.requests.name, partition: partitioner(kafka.partitions)(BUSY) };
 
 export class Scene {

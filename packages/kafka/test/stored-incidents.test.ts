@@ -8,7 +8,8 @@ const withRequests = (requests) => ({ incident: { ...incident, requests }, notif
 
 function setUp() {
   const log = [];
-  const send = async (records) => void log.push(...records.map(({ key, value }) => ({ key: Buffer.from(key), value })));
+  const send = async (records) =>
+    void log.push(...records.map(({ key, value }) => ({ key: Buffer.from(key), value })));
   const readerOf = (records) => {
     const ledger = new StoredIncidents(send);
     for (const record of records) ledger.take(record);

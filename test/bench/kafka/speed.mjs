@@ -108,16 +108,17 @@ export const SPEED_CASES = {
 
   /** Small clusters at their recorded pace are the worst case for bytes: a block holds few events per series. */
   async live(kafka, { recording }) {
-    const [clusters, seconds] = [50, 150];
+    const [clusters, seconds] = [50, 260];
     const events = withoutBodies(recording);
-    const timeOf = (event) => Date.parse(event.stageTimestamp);
-    const [first, length] = [timeOf(events[0]), timeOf(events.at(-1)) - timeOf(events[0])];
+    const secondOf = (event) =>
+      Math.floor((Date.parse(event.stageTimestamp) - Date.parse(events[0].stageTimestamp)) / 1000);
+    const bySecond = [];
+    for (const event of events) (bySecond[secondOf(event)] ??= []).push(JSON.stringify(event));
     async function* chunks() {
       for (let second = 0; second < seconds; second++) {
         for (let cluster = 0; cluster < clusters; cluster++) {
-          const from = first + ((length - seconds * 1000) * cluster) / clusters + second * 1000;
-          const due = events.filter((event) => timeOf(event) >= from && timeOf(event) < from + 1000);
-          yield due.map((event) => `c${cluster}\t${JSON.stringify(event)}\n`).join('');
+          const due = bySecond[Math.floor(((bySecond.length - seconds) * cluster) / clusters) + second] ?? [];
+          yield due.map((line) => `c${cluster}\t${line}\n`).join('');
         }
         await sleep(1000 - (Date.now() % 1000));
       }

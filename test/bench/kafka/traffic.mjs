@@ -72,16 +72,15 @@ const later = (time, minutes) =>
 export function repeated(recording, copies) {
   const times = recording.map(({ stageTimestamp }) => Date.parse(stageTimestamp)).sort((a, b) => a - b);
   const minutes = Math.ceil((times.at(-1) - times[0]) / MINUTE);
+  const blanks = { auditID: '<id>', requestReceivedTimestamp: '<time>', stageTimestamp: '<time>' };
+  const templates = recording.map((event) => JSON.stringify({ ...event, ...blanks }).split(/<id>|<time>/));
   function* lines() {
     for (let copy = 0; copy < copies; copy++) {
-      for (const event of recording) {
-        const moved = {
-          ...event,
-          auditID: copy.toString(16).padStart(8, '0') + event.auditID.slice(8),
-          requestReceivedTimestamp: later(event.requestReceivedTimestamp, copy * minutes),
-          stageTimestamp: later(event.stageTimestamp, copy * minutes),
-        };
-        yield `c0\t${JSON.stringify(moved)}\n`;
+      for (const [index, event] of recording.entries()) {
+        const [head, afterId, betweenTimes, tail] = templates[index];
+        const id = copy.toString(16).padStart(8, '0') + event.auditID.slice(8);
+        const received = later(event.requestReceivedTimestamp, copy * minutes);
+        yield `c0\t${head}${id}${afterId}${received}${betweenTimes}${later(event.stageTimestamp, copy * minutes)}${tail}\n`;
       }
     }
   }

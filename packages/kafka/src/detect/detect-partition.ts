@@ -197,7 +197,8 @@ export class DetectPartition {
       if (this.isNewTopicId(source)) this.noteLoss(parseSource(source).topic, null, null, now);
     }
     this.passed = (this.clocks.slowest()?.time ?? 0) - this.context.kafka.producerDelaySeconds * 1000;
-    for (const cluster of this.clusters.values()) if (!cluster.replay) cluster.sealDue(this.passed, this.reached);
+    for (const cluster of this.clusters.values())
+      if (!cluster.replay) cluster.sealDue(this.passed, this.reached);
   }
 
   /** Whether the source's topic has been seen before, but only under other ids. */
