@@ -70,7 +70,7 @@ export function buildReport(
     },
     clusters,
     anomalies,
-    incidents: joinIncidents(anomalies, clusters, census),
+    incidents: joinIncidents(anomalies, census),
     notices,
   };
 }

@@ -9,6 +9,13 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
   return groups;
 }
 
+/** The map's value for the key, which is made and stored on first use. */
+export function remembered<T>(map: Map<string, T>, key: string, make: () => T): T {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = make()));
+  return value;
+}
+
 export function distinct(values: Iterable<string>): string[] {
   return [...new Set(values)].sort();
 }

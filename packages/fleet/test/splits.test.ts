@@ -62,6 +62,14 @@ test('a cluster that was upgraded and recovered counts as free of the fault', ()
   ]);
 });
 
+test('short logs are witnesses when the fault shows in one as short', () => {
+  const fleet = [
+    ...members('a', 5, { ...faulty, minutes: 5 }),
+    ...members('b', 5, { version: 'v2', minutes: 5 }),
+  ];
+  expect(claimed(fleet)).toEqual(['5 of 5 clusters on v1.31.2, 0 of 5 on v2']);
+});
+
 describe('claims no split', () => {
   test.each([
     ['do not run the client', { clients: [] }],

@@ -66,9 +66,9 @@ function SplitTable({ split }: { split: Split }) {
         size={6}
         draw={({ value, affected, total }) => (
           <p class="group">
-            <span>{printable(value)}</span>
             <progress value={affected} max={total} />
             <span>{`${whole(affected)} of ${whole(total)}`}</span>
+            <span>{printable(value)}</span>
           </p>
         )}
       />
@@ -154,7 +154,7 @@ export function IncidentCard({
         <div class="clusters">
           <Paged
             items={incident.clusters}
-            size={8}
+            size={6}
             draw={({ name, state, since }) => (
               <span class={`tag ${state}`} title={`${state}; began ${moment(since)}`}>
                 {printable(name)} <span class="quiet">{since.slice(11, 16)}</span>

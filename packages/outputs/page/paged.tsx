@@ -17,8 +17,7 @@ export function Paged<T>({ items, size, draw }: Props<T>) {
       {items.slice(0, shown).map(draw)}
       {rest > 0 && (
         <button class="more" onClick={() => setShown(2 * shown)}>
-          Show {rest > shown && `${whole(shown)} of `}
-          {whole(rest)} more
+          Show more ({whole(rest)} left)
         </button>
       )}
     </>

@@ -1,9 +1,9 @@
-import type { Anomaly, ClusterSummary } from '@loopwatch/core';
+import type { Anomaly } from '@loopwatch/core';
 import { distinct, groupBy, median, sum } from '../collections';
 import { portableUsers } from '../incidents/cause';
-import type { Census, Install } from '../incidents/census';
+import type { Census, Install, Site } from '../incidents/census';
 import type { FleetSettings } from '../settings';
-import { logSeconds } from '../visibility';
+
 import { fleetAnomaly } from './fleet-anomaly';
 
 /** The usual cut-off for a modified z-score, and the factor that makes a median deviation comparable to it. */
@@ -18,18 +18,16 @@ type Thresholds = FleetSettings['fleet']['outlier'];
 
 /** All that one client does in one cluster. */
 interface Load {
-  readonly cluster: ClusterSummary;
+  readonly site: Site;
   readonly installs: readonly Install[];
   readonly rate: number;
-  /** What the cluster's other clients do. */
-  readonly otherRate: number;
 }
 
 /** A client's work may follow its installs, the nodes or the cluster's activity. An outlier is one by each. */
 const SIZES: readonly ((load: Load) => number)[] = [
   ({ installs }) => installs.length,
-  ({ cluster }) => Math.max(1, cluster.nodes),
-  ({ otherRate }) => Math.max(1, otherRate),
+  ({ site }) => Math.max(1, site.cluster.nodes),
+  ({ site, rate }) => Math.max(1, site.requestsPerMinute - rate),
 ];
 
 /** For one measure of size: the rate expected of a load, and the factor that peers commonly exceed it by. */
@@ -40,16 +38,17 @@ function fit(peers: readonly Load[], sizeOf: (load: Load) => number) {
   return { expected: (load: Load) => Math.exp(centre) * sizeOf(load), usual: Math.exp(MIN_SCORE * spread) };
 }
 
-function describe({ cluster, installs, rate, otherRate }: Load, expected: number, peers: number): Anomaly {
-  const users = distinct(installs.map(({ user }) => user));
-  const seconds = Math.min(RATE_SECONDS, logSeconds(cluster));
+function describe({ site, installs, rate }: Load, expected: number, peers: number): Anomaly {
+  const { cluster } = site;
+  const users = distinct(installs.map(({ client }) => client.user));
+  const seconds = Math.min(RATE_SECONDS, site.logSeconds);
   const end = Date.parse(cluster.lastSeen ?? '');
   const ratio = Math.round(rate / expected);
   return fleetAnomaly({
     detector: 'fleet-outlier',
     cluster: cluster.name,
     users,
-    agents: distinct(installs.map(({ agent }) => agent).filter(Boolean)),
+    agents: distinct(installs.map(({ client }) => client.agent).filter(Boolean)),
     requests: Math.round((rate * seconds) / 60),
     firstSeen: new Date(end - seconds * 1000).toISOString(),
     lastSeen: new Date(end).toISOString(),
@@ -65,15 +64,36 @@ function describe({ cluster, installs, rate, otherRate }: Load, expected: number
       peers,
       nodes: cluster.nodes,
     },
-    cost: { requestsPerDay: Math.round(rate * 1440), auditBytesPerDay: 0, share: rate / (rate + otherRate) },
+    cost: {
+      requestsPerDay: Math.round(rate * 1440),
+      auditBytesPerDay: 0,
+      share: rate / site.requestsPerMinute,
+    },
   });
 }
 
-function outliersAmong(peers: readonly Load[], thresholds: Thresholds): Anomaly[] {
-  if (peers.length <= thresholds.minPeers) return [];
+/** A client in a cluster that logs reads is not busier than one in a cluster that does not. */
+function peerGroupOf({ client, site }: Install): string {
+  const { blindSpots } = site.cluster;
+  return `${blindSpots.includes('reads')} ${blindSpots.includes('writes')} ${client.program}`;
+}
+
+function loadsOf(everywhere: readonly Install[]): Load[] {
+  return [...groupBy(everywhere, ({ site }) => site.cluster.name).values()]
+    .map((installs) => ({
+      site: installs[0].site,
+      installs,
+      rate: sum(installs, (one) => one.requestsPerMinute),
+    }))
+    .filter(({ site, rate }) => rate > 0 && site.logSeconds >= MIN_LOG_SECONDS);
+}
+
+function outliersAmong(installs: readonly Install[], thresholds: Thresholds): Anomaly[] {
+  const peers = loadsOf(installs);
+  const busy = peers.filter(({ rate }) => rate >= thresholds.minRequestsPerMinute);
+  if (busy.length === 0 || peers.length <= thresholds.minPeers) return [];
   const fits = SIZES.map((sizeOf) => fit(peers, sizeOf));
-  return peers
-    .filter(({ rate }) => rate >= thresholds.minRequestsPerMinute)
+  return busy
     .filter((load) =>
       fits.every(({ expected, usual }) => load.rate / expected(load) >= Math.max(thresholds.minRatio, usual)),
     )
@@ -91,28 +111,9 @@ export function findOutliers(census: Census, known: readonly Anomaly[], threshol
       .get(cluster)
       ?.some((other) => other.lastSeen >= firstSeen && portableUsers(other).includes(client));
 
-  const clients = [...census.values()].flatMap((installs) => [
-    ...groupBy(installs, ({ program }) => program).values(),
-  ]);
-  return clients.flatMap((everywhere) => {
-    const loads = [...groupBy(everywhere, ({ cluster }) => cluster.name).values()]
-      .map((installs): Load => {
-        const { cluster } = installs[0];
-        const rate = sum(installs, ({ requestsPerMinute }) => requestsPerMinute);
-        return {
-          cluster,
-          installs,
-          rate,
-          otherRate: cluster.clients.reduce((rest, client) => rest + client.requestsPerMinute, -rate),
-        };
-      })
-      .filter(({ cluster, rate }) => rate > 0 && logSeconds(cluster) >= MIN_LOG_SECONDS);
-    // A cluster that logs reads is not busier than one that does not.
-    const byPolicy = groupBy(loads, ({ cluster }) =>
-      cluster.blindSpots.filter((spot) => spot === 'reads' || spot === 'writes').join(),
-    );
-    return [...byPolicy.values()]
+  return [...census.installs].flatMap(([user, installs]) =>
+    [...groupBy(installs, peerGroupOf).values()]
       .flatMap((peers) => outliersAmong(peers, thresholds))
-      .filter((outlier) => !isExplained(everywhere[0].portableUser, outlier));
-  });
+      .filter((outlier) => !isExplained(user, outlier)),
+  );
 }

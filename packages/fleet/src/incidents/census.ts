@@ -1,39 +1,56 @@
-import type { ClientSummary } from '@loopwatch/core';
-import { groupBy } from '../collections';
+import { productOf } from '@loopwatch/core';
+import { remembered, sum } from '../collections';
 import type { ReportedCluster } from '../types';
+import { logSeconds } from '../visibility';
 import { portableUser, programsOf } from './client';
 
-/** One client in one cluster. */
-export interface Install extends ClientSummary {
+/** A cluster, with the figures that every comparison needs. */
+export interface Site {
   readonly cluster: ReportedCluster;
+  readonly logSeconds: number;
+  readonly requestsPerMinute: number;
+}
+
+/** A user with one agent. A fleet runs the same few everywhere, so each is worked out once. */
+interface Client {
+  readonly user: string;
+  readonly agent: string;
+  readonly product: string;
   readonly portableUser: string;
   /** Empty where the user's name says which program it is, or the agent does not. */
   readonly program: string;
 }
 
-/** Where each client runs, by its portable user name. */
-export type Census = ReadonlyMap<string, readonly Install[]>;
+export interface Install {
+  readonly site: Site;
+  readonly client: Client;
+  readonly requestsPerMinute: number;
+}
+
+export interface Census {
+  readonly sites: ReadonlyMap<string, Site>;
+  /** Where each client runs, by its portable user name. */
+  readonly installs: ReadonlyMap<string, readonly Install[]>;
+}
+
+function describeClient(user: string, agent: string): Client {
+  const program = programsOf([user], [agent]).join();
+  return { user, agent, product: productOf(agent), portableUser: portableUser(user, [agent]), program };
+}
 
 export function takeCensus(clusters: readonly ReportedCluster[]): Census {
-  // A fleet runs the same few clients everywhere, so the names of each are worked out once.
-  const known = new Map<string, Pick<Install, 'portableUser' | 'program'>>();
-  const installs = clusters.flatMap((cluster) =>
-    cluster.clients.map(({ user, agent, requestsPerMinute }): Install => {
-      const key = `${user}\n${agent}`;
-      const names = known.get(key) ?? {
-        portableUser: portableUser(user, [agent]),
-        program: programsOf([user], [agent]).join(),
-      };
-      known.set(key, names);
-      return {
-        user,
-        agent,
-        requestsPerMinute,
-        cluster,
-        portableUser: names.portableUser,
-        program: names.program,
-      };
-    }),
-  );
-  return groupBy(installs, (install) => install.portableUser);
+  const sites = new Map<string, Site>();
+  const installs = new Map<string, Install[]>();
+  const clients = new Map<string, Map<string, Client>>();
+  for (const cluster of clusters) {
+    const total = sum(cluster.clients, (client) => client.requestsPerMinute);
+    const site = { cluster, logSeconds: logSeconds(cluster), requestsPerMinute: total };
+    sites.set(cluster.name, site);
+    for (const { user, agent, requestsPerMinute } of cluster.clients) {
+      const byAgent = remembered(clients, user, () => new Map<string, Client>());
+      const client = remembered(byAgent, agent, () => describeClient(user, agent));
+      remembered(installs, client.portableUser, () => []).push({ site, client, requestsPerMinute });
+    }
+  }
+  return { sites, installs };
 }

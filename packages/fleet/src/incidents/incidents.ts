@@ -1,26 +1,17 @@
-import { productOf } from '@loopwatch/core';
 import { compareText, distinct, earliest, groupBy, latest, sum } from '../collections';
 import { worstFirst } from '../order';
-import type { AffectedCluster, Incident, ReportedAnomaly, ReportedCluster } from '../types';
-import { hiddenBy, logSeconds } from '../visibility';
+import type { AffectedCluster, Incident, ReportedAnomaly } from '../types';
 import { portableUsers } from './cause';
 import type { Census } from './census';
-import { programsOf } from './client';
-import { findSplits, type Witness } from './splits';
+import { findSplits } from './splits';
+import { Witnesses } from './witnesses';
 
 /** Openings and resolutions this recent decide the trend. */
 const TREND_MS = 60 * 60_000;
 /** Clusters whose faults began this close together did not catch it one after another. */
 const TOGETHER_MS = 5 * 60_000;
-/** No detector can be relied on to fire in a shorter log. */
-const SHORTEST_WITNESS_SECONDS = 8 * 60;
 
 type Members = readonly [ReportedAnomaly, ...ReportedAnomaly[]];
-
-interface Fleet {
-  readonly clusters: ReadonlyMap<string, ReportedCluster>;
-  readonly census: Census;
-}
 
 /** The open ones, or all of them once the fault is over. */
 function current(anomalies: readonly ReportedAnomaly[]): readonly ReportedAnomaly[] {
@@ -42,16 +33,16 @@ function affectedClusters(members: readonly ReportedAnomaly[]): AffectedCluster[
 function trendOf(
   members: readonly ReportedAnomaly[],
   clusters: readonly AffectedCluster[],
-  fleet: Fleet,
+  { sites }: Census,
 ): Incident['trend'] {
   const isRecent = (name: string, time: string) =>
-    Date.parse(fleet.clusters.get(name)?.lastSeen ?? time) - Date.parse(time) <= TREND_MS;
+    Date.parse(sites.get(name)?.cluster.lastSeen ?? time) - Date.parse(time) <= TREND_MS;
   const open = clusters.filter(({ state }) => state === 'open');
   if (open.length === 0) return 'receding';
   const began = Date.parse(earliest(clusters.map(({ since }) => since)));
   const gained = open.filter(({ name, since }) => {
     // A fault that is there when its cluster's log starts may be any age.
-    const logStart = Date.parse(fleet.clusters.get(name)?.firstSeen ?? since);
+    const logStart = Date.parse(sites.get(name)?.cluster.firstSeen ?? since);
     return Date.parse(since) - Math.max(began, logStart) > TOGETHER_MS && isRecent(name, since);
   }).length;
   const stillOpen = new Set(open.map(({ name }) => name));
@@ -66,41 +57,7 @@ function trendOf(
   return gained > lost ? 'spreading' : 'receding';
 }
 
-function onlyValue(values: readonly string[]): string | undefined {
-  const [first, second] = distinct(values);
-  return second === undefined ? first : undefined;
-}
-
-function witnessesOf(members: readonly ReportedAnomaly[], example: ReportedAnomaly, fleet: Fleet): Witness[] {
-  const affected = groupBy(current(members), ({ cluster }) => cluster);
-  const recovered = new Set(members.map(({ cluster }) => cluster));
-  const products = new Set(members.flatMap(({ agents }) => agents.map(productOf)));
-  const users = portableUsers(example);
-  const programs = programsOf(example.users, example.agents);
-  const installs = groupBy(
-    users
-      .flatMap((user) => fleet.census.get(user) ?? [])
-      .filter(({ program }) => program === '' || programs.length === 0 || programs.includes(program)),
-    ({ cluster }) => cluster.name,
-  );
-  return [...fleet.clusters.values()].flatMap((cluster): Witness[] => {
-    const faults = affected.get(cluster.name);
-    if (faults)
-      return [{ cluster, affected: true, agent: onlyValue(faults.flatMap(({ agents }) => agents)) }];
-    const clients = installs.get(cluster.name);
-    const wouldShow =
-      (clients !== undefined || users.length === 0) &&
-      hiddenBy(example, cluster).length === 0 &&
-      logSeconds(cluster) >= SHORTEST_WITNESS_SECONDS;
-    if (!wouldShow && !recovered.has(cluster.name)) return [];
-    const agents = (clients ?? [])
-      .map(({ agent }) => agent)
-      .filter((agent) => products.has(productOf(agent)));
-    return [{ cluster, affected: false, agent: onlyValue(agents) }];
-  });
-}
-
-function toIncident(all: Members, fleet: Fleet): Incident {
+function toIncident(all: Members, census: Census, witnesses: Witnesses): Incident {
   const [example] = all;
   const members = example.muted ? all : all.filter(({ muted }) => !muted);
   const active = current(members);
@@ -114,12 +71,12 @@ function toIncident(all: Members, fleet: Fleet): Incident {
     severity: lead.severity,
     state: lead.state,
     muted: lead.muted !== null,
-    trend: trendOf(members, clusters, fleet),
+    trend: trendOf(members, clusters, census),
     users: users.length === lead.users.length ? users : distinct(members.flatMap(portableUsers)),
     verbs: distinct(active.flatMap(({ verbs }) => verbs)),
     resources: distinct(active.flatMap(({ resources }) => resources)),
     clusters,
-    splits: findSplits(witnessesOf(members, lead, fleet)),
+    splits: findSplits(witnesses.tally(lead, active, members)),
     requests: sum(members, ({ requests }) => requests),
     cost: {
       requestsPerDay: sum(active, ({ cost }) => cost.requestsPerDay),
@@ -139,13 +96,9 @@ function toIncident(all: Members, fleet: Fleet): Incident {
 }
 
 /** `anomalies` come worst first. */
-export function joinIncidents(
-  anomalies: readonly ReportedAnomaly[],
-  clusters: readonly ReportedCluster[],
-  census: Census,
-): Incident[] {
-  const fleet = { clusters: new Map(clusters.map((cluster) => [cluster.name, cluster])), census };
+export function joinIncidents(anomalies: readonly ReportedAnomaly[], census: Census): Incident[] {
+  const witnesses = new Witnesses(census);
   return [...groupBy(anomalies, ({ incident }) => incident).values()]
-    .map((members) => toIncident(members, fleet))
+    .map((members) => toIncident(members, census, witnesses))
     .sort(worstFirst);
 }

@@ -1,13 +1,6 @@
-import { compareText, distinct, groupBy, sum } from '../collections';
-import type { ReportedCluster, Split, SplitGroup } from '../types';
-
-/** A cluster that has the fault, or that runs the same client and would show it. */
-export interface Witness {
-  readonly cluster: ReportedCluster;
-  readonly affected: boolean;
-  /** `product/version`, where the cluster runs only one version of the client. */
-  readonly agent: string | undefined;
-}
+import { compareText, sum } from '../collections';
+import type { Split, SplitGroup } from '../types';
+import type { Tally } from './witnesses';
 
 /** The most often that chance alone may produce a split that is claimed. */
 const SIGNIFICANCE = 0.05;
@@ -56,7 +49,7 @@ function chanceOfSplit(worstFirst: readonly SplitGroup[]): number {
   return best;
 }
 
-function describe(groups: readonly SplitGroup[], where: (value: string) => string): string {
+function describe(by: string, groups: readonly SplitGroup[]): string {
   const hit = groups.filter((group) => group.affected > 0);
   const clear = groups.filter((group) => group.affected === 0);
   const phrases = [hit, clear].flatMap((side) => {
@@ -64,7 +57,7 @@ function describe(groups: readonly SplitGroup[], where: (value: string) => strin
     const rest = side.slice(named.length);
     const others = { affected: sum(rest, (g) => g.affected), total: sum(rest, (g) => g.total) };
     return [
-      ...named.map((group) => ({ ...group, place: where(group.value) })),
+      ...named.map((group) => ({ ...group, place: phrase(by, group.value) })),
       ...(rest.length > 0 ? [{ ...others, place: `across ${rest.length} others` }] : []),
     ];
   });
@@ -76,46 +69,34 @@ function describe(groups: readonly SplitGroup[], where: (value: string) => strin
     .join(', ');
 }
 
-interface Property {
-  readonly by: string;
-  readonly valueOf: (witness: Witness) => string | null | undefined;
-  readonly where: (value: string) => string;
+function phrase(by: string, value: string): string {
+  if (by === 'version') return `on ${value}`;
+  return by === 'client-version' ? `running ${value}` : `with ${by.slice('label:'.length)}=${value}`;
 }
 
-function propertiesOf(witnesses: readonly Witness[]): Property[] {
-  const labels = distinct(witnesses.flatMap(({ cluster }) => Object.keys(cluster.labels)));
-  return [
-    { by: 'version', valueOf: ({ cluster }) => cluster.version, where: (value) => `on ${value}` },
-    { by: 'client-version', valueOf: ({ agent }) => agent, where: (value) => `running ${value}` },
-    ...labels.map((name) => ({
-      by: `label:${name}`,
-      valueOf: ({ cluster }: Witness) => (Object.hasOwn(cluster.labels, name) ? cluster.labels[name] : null),
-      where: (value: string) => `with ${name}=${value}`,
-    })),
-  ];
+function worseFirst(a: SplitGroup, b: SplitGroup): number {
+  return b.affected / b.total - a.affected / a.total || b.total - a.total || compareText(a.value, b.value);
 }
 
-function groupsOf(witnesses: readonly Witness[], { valueOf }: Property): SplitGroup[] {
-  return [...groupBy(witnesses, (witness) => valueOf(witness) ?? '')]
-    .filter(([value]) => value !== '')
-    .map(([value, all]) => ({ value, affected: all.filter((w) => w.affected).length, total: all.length }))
+/** The best supported first, and the API server's version before its equals. */
+export function findSplits(tally: Tally): Split[] {
+  return [...tally]
+    .map(([by, groups]) => ({
+      by,
+      groups: [...groups.values()].filter(({ total }) => total > 0).sort(worseFirst),
+    }))
+    .filter(({ groups }) => groups.length > 1 && groups.some((group) => group.affected > 0))
+    .map(({ by, groups }) => ({ by, groups, chance: chanceOfSplit(groups) }))
     .sort(
       (a, b) =>
-        b.affected / b.total - a.affected / a.total || b.total - a.total || compareText(a.value, b.value),
-    );
-}
-
-export function findSplits(witnesses: readonly Witness[]): Split[] {
-  const varying = propertiesOf(witnesses)
-    .map((property) => ({ ...property, groups: groupsOf(witnesses, property) }))
-    .filter(({ groups }) => groups.length > 1 && groups.some((group) => group.affected > 0));
-  return varying
-    .map((property) => ({ ...property, chance: chanceOfSplit(property.groups) }))
-    .sort((a, b) => a.chance - b.chance)
-    .map(({ by, groups, where, chance }) => ({
+        a.chance - b.chance ||
+        Number(b.by === 'version') - Number(a.by === 'version') ||
+        compareText(a.by, b.by),
+    )
+    .map(({ by, groups, chance }) => ({
       by,
       groups,
       supported: chance <= SIGNIFICANCE,
-      summary: describe(groups, where),
+      summary: describe(by, groups),
     }));
 }
