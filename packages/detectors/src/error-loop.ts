@@ -40,6 +40,7 @@ const FAILURES_PER_OBJECT = 3;
 const FAILURES_PER_SUCCESS = 3;
 /** Deletions and start-up probes end by themselves, given this many times the usual wait. */
 const PATIENCE = 3;
+const ROUTINE_PATIENCE = 15;
 const NAMESPACE_REFUSALS = new Set(['quota', 'pod-security', 'scc', 'namespace-terminating']);
 
 /** One call that has failed with one code since its last success. */
@@ -121,6 +122,13 @@ function lastingFailures(activity: Activity, now: number, options: Options): Fai
   });
 }
 
+/** Deep in back-off a call comes only four times an hour, so there its duration makes up for the count. */
+function isEnough(failures: readonly Failure[], { minRequests, minMinutes }: Options): boolean {
+  const isSlowAndLong = ({ series, since, lastSeen }: Failure) =>
+    lastSeen - since >= minMinutes * MINUTE * (isRoutine(series[0]!) ? ROUTINE_PATIENCE : PATIENCE);
+  return sum(failures, (failure) => failure.requests) >= minRequests || failures.some(isSlowAndLong);
+}
+
 /** A quota, a webhook or a broken API fails every client that meets it. Other failures are the client's own. */
 function causeOf({ series }: Failure): string {
   const { key, activity } = series[0]!;
@@ -190,8 +198,7 @@ export const errorLoop = defineDetector({
       for (const other of activity.client.activities) judge(other);
     }
     for (const [cause, failures] of groupBy([...judged.values()].flat(), causeOf)) {
-      if (sum(failures, (failure) => failure.requests) >= options.minRequests)
-        yield describe(cause, failures);
+      if (isEnough(failures, options)) yield describe(cause, failures);
     }
   },
 });

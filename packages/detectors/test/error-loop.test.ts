@@ -55,6 +55,15 @@ test('exponential back-off stays open, and resolves only after several of its lo
   expect(only(driver.advance(30 * MINUTE)).state).toBe('resolved');
 });
 
+test.each([
+  [422, 55 * MINUTE],
+  [409, 90 * MINUTE],
+])('a %d that is already in the slowest back-off is found', (code, during) => {
+  expect(only(run(cluster(), 1000 * SECOND, during, () => failing('update', code, settings))).state).toBe(
+    'open',
+  );
+});
+
 test('invalid objects under ever-new names', () => {
   expect(
     only(
