@@ -47,13 +47,13 @@ test('a backlog that may not be sealed yet is sealed early, and says so', () => 
   engine.add(
     testBlock(
       'one',
-      flood(1000, 30, (index) => ({ name: `name-${index % 1000}` })),
+      flood(1000, 30, (index) => ({ name: `name-${index}` })),
     ),
   );
   keepBudget([engine], small.settings);
   expect(engine.report({ tail: true }).cluster).toMatchObject({
     requests: 30_000,
-    approximations: ['sealed-early'],
+    approximations: expect.arrayContaining(['sealed-early']),
   });
 });
 

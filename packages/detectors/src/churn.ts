@@ -105,12 +105,7 @@ function describeCycles(key: string, cycles: readonly Cycle[], view: View): Find
   const namesOf = (some: readonly Series[]) => distinct(some.map(({ activity }) => who(activity.client)));
   const creators = namesOf(cycles.flatMap((cycle) => cycle.creations));
   const deleters = namesOf(cycles.flatMap((cycle) => cycle.deletions));
-  const effects = sideEffectsOf(
-    view,
-    cycles.map((cycle) => cycle.object),
-    since,
-    series,
-  );
+  const objects = cycles.map((cycle) => cycle.object);
   const isOneParty = deleters.every((name) => creators.includes(name));
   const target = targetOf(cycles.flatMap((cycle) => cycle.creations));
   const isAllBuiltIn = series.every(({ activity }) => isBuiltIn(activity.client));
@@ -121,7 +116,7 @@ function describeCycles(key: string, cycles: readonly Cycle[], view: View): Find
     since,
     period,
     longestGap: greatest(cycles, (cycle) => cycle.longestGap),
-    sideEffects: effects.series,
+    sideEffects: sideEffectsOf(view, objects, series),
     yieldsTo: isAllBuiltIn ? ['write-fight', 'churn'] : ['admission-bypass'],
     summary: isOneParty
       ? `${listed(creators)} creates and deletes ${target} every ${duration(period)}.`
@@ -129,7 +124,7 @@ function describeCycles(key: string, cycles: readonly Cycle[], view: View): Find
     remedy: isOneParty
       ? 'The controller never recognises what it made. Check how it compares the live object with the wanted one, and have it update in place.'
       : 'Find why the object is removed. If the garbage collector does it, its owner reference is stale or crosses namespaces; if another controller prunes it, exclude it there.',
-    evidence: { createdBy: creators.slice(0, 10), deletedBy: deleters.slice(0, 10), ...effects.evidence },
+    evidence: { createdBy: creators.slice(0, 10), deletedBy: deleters.slice(0, 10) },
   };
 }
 

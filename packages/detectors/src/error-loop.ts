@@ -58,6 +58,14 @@ function isFailing({ outcome, key }: Series): boolean {
 /** Missing and stale objects are routine, so these count only when one object keeps failing. */
 const isRoutine = ({ key }: Series) => key.code === 404 || key.code === 409 || key.code === 429;
 
+/** A conflict that a success has already followed starts nothing, and needs no closer look. */
+function isStillFailing(series: Series): boolean {
+  if (!isFailing(series)) return false;
+  const isLaterSuccess = ({ outcome, object, lastSeen }: Series) =>
+    outcome === 'success' && object === series.object && lastSeen > series.lastSeen;
+  return !isRoutine(series) || series.object === null || !series.activity.changed.some(isLaterSuccess);
+}
+
 function failureOf(failed: readonly Series[], successes: readonly Series[]): Failure {
   const lastSeen = greatest(failed, (series) => series.lastSeen);
   const run = latestRun(
@@ -193,7 +201,7 @@ export const errorLoop = defineDetector({
       return judged.get(activity)!;
     };
     for (const activity of view.changed) {
-      if (!activity.changed.some(isFailing) || judge(activity).length === 0) continue;
+      if (!activity.changed.some(isStillFailing) || judge(activity).length === 0) continue;
       // The client's other failing calls belong to the same anomaly, though they may not have come this minute.
       for (const other of activity.client.activities) judge(other);
     }

@@ -11,10 +11,10 @@ import {
   z,
 } from '@loopwatch/core/plugin-api';
 import { changedClients, has, isEvents, isRewrite, tookEffect } from './shapes/calls';
-import { isCommandLineTool, who } from './shapes/clients';
+import { isBuiltIn, isCommandLineTool, who } from './shapes/clients';
 import { greatest, least, median, sum } from './shapes/lists';
-import { followsRealWork } from './shapes/real-work';
-import { isHeartbeat, pauseFor, type Rewrites, rewritesOf } from './shapes/rewrites';
+import { busyNamespaces, followsRealWork } from './shapes/real-work';
+import { isHeartbeat, isLeaseRenewal, pauseFor, type Rewrites, rewritesOf } from './shapes/rewrites';
 import { perMinute, sustainedLevel } from './shapes/rhythm';
 import { duration, targetOf } from './shapes/words';
 import { repeatedBodyShare } from './shapes/writes';
@@ -182,9 +182,18 @@ export const hotLoop = defineDetector({
       return verdict;
     };
     const isLoop = (verdict: ReturnType<typeof judge>): verdict is Loop => verdict?.sign !== undefined;
-    // Most objects are written a few times within a minute or two and then never again.
-    const isLooping = (series: Series) =>
-      series.activeMinutesSince(-Infinity) >= Math.min(3, options.minMinutes) && isLoop(judge(series));
+    const busy = busyNamespaces(view);
+    // These quick tests spare nearly every series the full one. Most objects are written briefly and never again.
+    const mayLoop = (series: Series) =>
+      series.hasAtLeast(2) &&
+      series.activeMinutesSince(-Infinity) >= Math.min(3, options.minMinutes) &&
+      !isLeaseRenewal(series) &&
+      !(
+        series.key.resource !== 'pods' &&
+        busy.has(series.key.namespace) &&
+        isBuiltIn(series.activity.client)
+      );
+    const isLooping = (series: Series) => mayLoop(series) && isLoop(judge(series));
 
     for (const client of changedClients(view, rewritesObjects, isLooping)) {
       const series = client.activities.filter(rewritesObjects).flatMap((activity) => activity.series);

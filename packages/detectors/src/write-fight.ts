@@ -6,10 +6,11 @@ import {
   MINUTE,
   SECOND,
   type Series,
+  Trait,
   type View,
   z,
 } from '@loopwatch/core/plugin-api';
-import { isEvents, isLockKind, isRewrite, tookEffect } from './shapes/calls';
+import { has, isEvents, isLockKind, isRewrite, tookEffect } from './shapes/calls';
 import { isBuiltIn, isCommandLineTool, isControlPlane, serviceAccountOf, who } from './shapes/clients';
 import { distinct, greatest, groupBy, least, median } from './shapes/lists';
 import { pauseFor } from './shapes/rewrites';
@@ -43,16 +44,22 @@ interface Fight extends Rhythm {
 
 type SideOf = (write: Write) => string;
 
-const byClient: SideOf = ({ series }) => who(series.activity.client);
+/** Names a side once for each series, not for each write. */
+function bySeries(nameOf: (series: Series) => string): SideOf {
+  const names = new WeakMap<Series, string>();
+  return ({ series }) => names.get(series) ?? names.set(series, nameOf(series)).get(series)!;
+}
 
-const byReplica: SideOf = ({ series: { key, activity } }) => {
+const byClient = bySeries(({ activity }) => who(activity.client));
+
+const byReplica = bySeries(({ key, activity }) => {
   // A load balancer can change a caller's address, which must not make a lock look contested.
   const address = serviceAccountOf(key.user) && !isLockKind(activity) ? key.address : '';
   const replica = key.pod || address || (key.user === activity.client.account ? '' : key.user);
   return [who(activity.client), replica && `from ${replica}`, key.fieldManager && `as ${key.fieldManager}`]
     .filter(Boolean)
     .join(' ');
-};
+});
 
 /** One controller that is given two definitions of an object sends each of them in turn. */
 const byBody: SideOf = (write) => `${byClient(write)} with body ${(write.digest >>> 0).toString(16)}`;
@@ -126,21 +133,25 @@ function mayFightItself({ series: { activity }, digest }: Write): boolean {
   return digest !== 0 && subresource === '' && !isBuiltIn(client) && !isCommandLineTool(client);
 }
 
+function mayBeFighting(rivals: readonly Series[], { minRounds }: Options): boolean {
+  const [first] = rivals as [Series];
+  const isLease = first.key.resource === 'leases';
+  // The control plane's controllers hand objects to one another; it takes an outsider to start a fight.
+  if (!isLease && rivals.every(({ activity }) => isControlPlane(activity.client))) return false;
+  if (rivals.length > 1) return true;
+  if (isLease || !has(first, Trait.body) || !first.hasAtLeast(2 * minRounds)) return false;
+  const bodies = new Set(first.recent(2 * minRounds).map(({ digest }) => digest));
+  return bodies.size > 1 && bodies.size <= minRounds;
+}
+
 function fightOver(object: ApiObject, part: string, view: View, options: Options): Fight | undefined {
   const rivals = object.writes.filter(
     (series) => partOf(series) === part && isRewrite(series.activity) && tookEffect(series),
   );
-  if (rivals.length === 1) {
-    const [only] = rivals as [Series];
-    if (!only.hasAtLeast(2 * options.minRounds) || only.key.resource === 'leases') return undefined;
-    if ((repeatedBodyShare(only.recent()) ?? 0) < SAME_BODY_SHARE) return undefined;
-  }
+  if (!mayBeFighting(rivals, options)) return undefined;
   const writes = writesOf(object).filter(
-    (write) => rivals.includes(write.series) && write.effect !== 'nothing',
+    (write) => write.effect !== 'nothing' && rivals.includes(write.series),
   );
-  // The control plane's controllers hand objects to one another; it takes an outsider to start a fight.
-  if (writes.every(({ series }) => isControlPlane(series.activity.client)) && object.resource !== 'leases')
-    return undefined;
 
   const betweenWriters =
     fightAmong(writes, byClient, view, options) ?? fightAmong(writes, byReplica, view, options);
@@ -155,12 +166,7 @@ function describe(key: string, fights: readonly Fight[], view: View): Finding {
   const sides = distinct(fights.flatMap((fight) => fight.sides));
   const since = least(fights, (fight) => fight.since);
   const period = median(fights.map((fight) => fight.period));
-  const effects = sideEffectsOf(
-    view,
-    fights.map((fight) => fight.object),
-    since,
-    series,
-  );
+  const objects = fights.map((fight) => fight.object);
   const replicas = distinct(series.map(({ key }) => key.pod || key.address));
   const kind = clients.length > 1 ? 'clients' : replicas.length > 1 ? 'replicas' : 'definitions';
   const subject = {
@@ -175,13 +181,12 @@ function describe(key: string, fights: readonly Fight[], view: View): Finding {
     since,
     period,
     longestGap: greatest(fights, (fight) => fight.longestGap),
-    sideEffects: effects.series,
+    sideEffects: sideEffectsOf(view, objects, series),
     summary: `${subject} undo each other's writes to ${targetOf(series)}, every ${duration(period)}.`,
     remedy: REMEDIES[kind],
     evidence: {
       sides: sides.slice(0, MOST_SIDES_NAMED),
       undoing: fights.some((fight) => fight.isProved) ? 'proved' : 'inferred',
-      ...effects.evidence,
     },
   };
 }
@@ -199,8 +204,11 @@ export const writeFight = defineDetector({
   options,
   *detect(view, options) {
     const judged = new Map<string, Fight | undefined>();
+    // Most objects are written briefly and never again.
+    const lasts = (series: Series) => series.activeMinutesSince(-Infinity) >= Math.min(2, options.minMinutes);
     const judge = (series: Series): Fight | undefined => {
-      if (series.object === null || !series.hasAtLeast(2) || !tookEffect(series)) return undefined;
+      if (series.object === null || !series.hasAtLeast(2) || !tookEffect(series) || !lasts(series))
+        return undefined;
       const id = `${partOf(series)} ${series.object.id}`;
       if (!judged.has(id)) judged.set(id, fightOver(series.object, partOf(series), view, options));
       return judged.get(id);

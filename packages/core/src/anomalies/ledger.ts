@@ -4,7 +4,7 @@ import type { EngineSettings } from '../engine/settings';
 import { severityRank } from '../report';
 import { DAY, MINUTE, minuteOf, SECOND } from '../time';
 import { addClaim, claimsClient, claimsSeries } from './claims';
-import { measureCost, NO_COST, updateTimeline } from './measure';
+import { addSideEffects, measureCost, NO_COST, updateTimeline } from './measure';
 import { addParties, addSorted, noParties } from './parties';
 import type { AnomalyRecord } from './record';
 
@@ -142,12 +142,13 @@ export class Ledger {
     record.quiet = finding.lasting ? null : Math.max(SHORTEST_QUIET, QUIET_GAPS * longestGap);
 
     this.list(record, finding);
+    addSideEffects(record, finding.sideEffects ?? [], view.now);
     updateTimeline(record, finding, this.settings.horizonMinutes);
     record.cost = measureCost(record, finding, view.total);
     this.weighLoad(record);
   }
 
-  private list(record: AnomalyRecord, { series, sideEffects = [] }: Finding): void {
+  private list(record: AnomalyRecord, { series }: Finding): void {
     let listed = this.listed.get(record);
     if (listed === undefined) this.listed.set(record, (listed = new WeakSet()));
     for (const one of series) {
@@ -156,7 +157,6 @@ export class Ledger {
       addParties(record.parties, one);
       addClaim(record.claims, one);
     }
-    for (const one of sideEffects) addClaim(record.claims, one);
   }
 
   private weighLoad(record: AnomalyRecord): void {
@@ -216,6 +216,7 @@ function reopen(record: AnomalyRecord, finding: Finding): void {
   record.severity = 'info';
   record.harm = null;
   record.auditIds = [];
+  delete record.sideEffects;
 }
 
 function sampleAuditIds({ auditIds }: AnomalyRecord, { series }: Finding): void {

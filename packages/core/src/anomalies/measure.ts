@@ -1,8 +1,12 @@
 import type { Finding } from '../detector/detector';
-import type { Counter } from '../detector/view';
+import type { Activity, Counter, Series } from '../detector/view';
 import type { Cost } from '../report';
 import { DAY, HOUR, MINUTE, minuteOf } from '../time';
+import { addClaim } from './claims';
+import { addSorted } from './parties';
 import type { AnomalyRecord } from './record';
+
+const MOST_SIDE_EFFECT_USERS = 10;
 
 export const NO_COST: Cost = { requestsPerDay: 0, auditBytesPerDay: 0, share: 0 };
 
@@ -48,4 +52,18 @@ export function measureCost({ lastSeen, period }: AnomalyRecord, finding: Findin
     auditBytesPerDay: twoFigures(bytes / days),
     share: twoFigures(requests / total.countSince(from)),
   };
+}
+
+export function addSideEffects(record: AnomalyRecord, series: readonly Series[], now: number): void {
+  if (series.length === 0) return;
+  const effects = (record.sideEffects ??= { requests: 0, since: now - MINUTE, until: now, users: [] });
+  effects.until = now;
+  const claimed = new Map<Activity, string>();
+  for (const one of series) {
+    effects.requests += one.countSince(now - MINUTE);
+    if (claimed.get(one.activity) === one.key.namespace) continue;
+    claimed.set(one.activity, one.key.namespace);
+    addSorted(effects.users, one.activity.client.account, MOST_SIDE_EFFECT_USERS);
+    addClaim(record.claims, one);
+  }
 }

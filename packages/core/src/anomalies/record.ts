@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Anomaly, Cost, Json, Severity } from '../report';
-import { isoTime, MINUTE, SECOND } from '../time';
+import { DAY, isoTime, MINUTE, SECOND } from '../time';
 import type { Claims } from './claims';
 
 /** The parties to an anomaly. Each list is sorted, and keeps its first entries when it is full. */
@@ -29,6 +29,8 @@ export interface AnomalyRecord {
   harm: string | null;
   /** The detectors whose findings it explains. */
   alsoSeenAs: string[];
+  /** The traffic that it has caused in others, from `since` to `until`. */
+  sideEffects?: { requests: number; since: number; until: number; users: string[] };
   parties: Parties;
   auditIds: string[];
   claims: Claims;
@@ -63,6 +65,15 @@ function roundedSeconds(milliseconds: number): number {
   return seconds >= 20 ? Math.round(seconds) : Number(seconds.toPrecision(2));
 }
 
+function describeSideEffects({
+  requests,
+  since,
+  until,
+  users,
+}: NonNullable<AnomalyRecord['sideEffects']>): Json {
+  return { requestsPerDay: Number(((requests * DAY) / (until - since)).toPrecision(2)), users: [...users] };
+}
+
 export function toAnomaly(cluster: string, record: AnomalyRecord): Anomaly {
   const { users, agents, verbs, resources, namespaces, exampleObjects, pods, shortened } = record.parties;
   return {
@@ -92,6 +103,7 @@ export function toAnomaly(cluster: string, record: AnomalyRecord): Anomaly {
       exampleObjects: [...exampleObjects],
       pods: [...pods],
       ...record.evidence,
+      ...(record.sideEffects && { sideEffects: describeSideEffects(record.sideEffects) }),
       ...(record.harm !== null && { harm: record.harm }),
       ...(record.alsoSeenAs.length > 0 && { alsoSeenAs: [...record.alsoSeenAs] }),
       ...(shortened.length > 0 && { shortenedLists: [...shortened] }),

@@ -26,7 +26,7 @@ export interface Finding {
   readonly objects?: number;
   /** More specific detectors. If one has an open warning about the same traffic, this finding joins it. */
   readonly yieldsTo?: readonly string[];
-  /** Other traffic that this fault causes, so that no other detector blames it. */
+  /** Other series that this fault gave requests to in this minute. They add to its evidence, and are explained by it. */
   readonly sideEffects?: readonly Series[];
   /** The client whose load does this harm. Its open warnings become critical. */
   readonly harmedBy?: Client;

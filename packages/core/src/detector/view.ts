@@ -54,8 +54,8 @@ export interface Series extends Counter {
   readonly latestBytes: number;
   /** Whether `recent()` has at least this many. It is cheap: ask it first. */
   hasAtLeast(requests: number): boolean;
-  /** The latest requests, at most 32, oldest first. */
-  recent(): Request[];
+  /** The latest requests, oldest first. No more than 32 are kept. */
+  recent(most?: number): Request[];
   /** The times of `recent()`. */
   recentTimes(): number[];
 }

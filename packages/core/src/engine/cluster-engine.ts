@@ -5,8 +5,8 @@ import { MinuteTable } from '../minutes/minute-table';
 import { PendingMinutes, type SpillStore } from '../minutes/pending-minutes';
 import { RequestCounter } from '../minutes/request-counter';
 import type { Anomaly, Approximation, ClusterReport } from '../report';
-import { type Block, Column, ROW_WORDS } from '../requests/block';
-import { filedMinute } from '../requests/row';
+import { type Block, ROW_WORDS } from '../requests/block';
+import { eachMinuteOf } from '../requests/row';
 import { DAY, isoTime, MINUTE } from '../time';
 import { foldNames } from '../windows/eviction';
 import { History } from '../windows/history';
@@ -102,7 +102,7 @@ export class ClusterEngine {
     if (late === undefined) return;
     const fold = new MinuteFold(late, this.history);
     if (this.counter.countLate(late, fold)) markApproximate(totals, 'late-events');
-    fold.addTo(totals);
+    fold.finish().addTo(totals);
   }
 
   /** Takes a block that the checkpoint has already counted, only to refill the windows. */
@@ -110,7 +110,10 @@ export class ClusterEngine {
     const isNeeded = (minute: number) =>
       minute >= this.replayFromMinute && !this.strayMinutes.includes(minute);
     const late = this.file(block, this.folded, isNeeded);
-    if (late) this.counter.countLate(late, new MinuteFold(late, this.history));
+    if (late === undefined) return;
+    const fold = new MinuteFold(late, this.history);
+    this.counter.countLate(late, fold);
+    fold.finish();
   }
 
   finishReplay(): void {
@@ -208,20 +211,14 @@ export class ClusterEngine {
   }
 
   /** Puts each wanted event into its minute, and returns those whose minute is `lastClosed` or earlier. */
-  private file({ series, rows }: Block, lastClosed: number, isWanted: (minute: number) => boolean) {
-    let late: MinuteTable | undefined;
-    for (let row = 0; row < rows.length;) {
-      const minute = filedMinute(rows, row);
-      let end = row + ROW_WORDS;
-      while (end < rows.length && filedMinute(rows, end) === minute) end += ROW_WORDS;
-      if (isWanted(minute)) {
-        const isLate = minute <= lastClosed;
-        const table = isLate ? (late ??= new MinuteTable(Infinity)) : this.pending.open(minute);
-        if (!isLate) this.clock.note(minute, (end - row) / ROW_WORDS);
-        for (; row < end; row += ROW_WORDS) table.add(series[rows[row + Column.series]!]!, rows, row);
-      }
-      row = end;
-    }
+  private file(block: Block, lastClosed: number, isWanted: (minute: number) => boolean) {
+    let late = undefined as MinuteTable | undefined;
+    eachMinuteOf(block.rows, (minute, start, end) => {
+      if (!isWanted(minute)) return;
+      if (minute <= lastClosed) return (late ??= new MinuteTable(Infinity)).add(block, start, end);
+      this.pending.add(minute, block, start, end);
+      this.clock.note(minute, (end - start) / ROW_WORDS);
+    });
     return late;
   }
 
@@ -244,7 +241,7 @@ export class ClusterEngine {
     const fold = new MinuteFold(table, this.history);
     this.history.beginMinute(minute);
     this.counter.count(minute, table, fold);
-    return fold;
+    return fold.finish();
   }
 
   private evaluate(minute: number, evaluation: Evaluation): void {

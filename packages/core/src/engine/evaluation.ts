@@ -55,6 +55,7 @@ export class Evaluation {
 
   detect(minute: number, history: History): void {
     let running = '';
+    let clients: View['clients'] | undefined;
     const view: View = {
       cluster: this.cluster,
       version: this.totals.version,
@@ -63,7 +64,7 @@ export class Evaluation {
       total: history.total,
       changed: history.changed,
       get clients() {
-        return history.clients;
+        return (clients ??= history.clients);
       },
       isExplained: (series) => this.ledger.isExplained(series, running),
     };
@@ -110,6 +111,12 @@ function checked(finding: Finding): Finding {
   }
   if (!series?.some((one) => one.lastSeen >= since) || !Number.isFinite(since)) {
     throw new Error('A finding needs series, and a time `since` which one of them has had a request');
+  }
+  const { kind = '', objects = 0, period = 0, longestGap = 0 } = finding;
+  if (typeof kind !== 'string' || !Number.isSafeInteger(objects) || !Number.isFinite(period + longestGap)) {
+    throw new Error(
+      "A finding's kind is text, its objects a whole number, and its period and longestGap numbers",
+    );
   }
   if (!SEVERITIES.includes(severity))
     throw new Error(`A finding's severity is one of ${SEVERITIES.join(', ')}`);

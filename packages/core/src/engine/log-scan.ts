@@ -3,6 +3,7 @@ import type { ClusterReport } from '../report';
 import type { Block } from '../requests/block';
 import { ClusterEngine, type EngineConfig } from './cluster-engine';
 import { keepBudget } from './memory-budget';
+import { budgetBytes } from './settings';
 import { SpillWatch } from './spill-watch';
 
 /** Evaluates whole logs. Files have no late events: everything is taken in first, then evaluated in time order. */
@@ -15,7 +16,7 @@ export class LogScan {
   /** Without a store, waiting events stay in memory whatever the budget. */
   constructor(
     private readonly config: EngineConfig,
-    store?: SpillStore,
+    private readonly store?: SpillStore,
   ) {
     this.spillWatch = new SpillWatch(config.settings, store);
   }
@@ -42,7 +43,13 @@ export class LogScan {
   }
 
   private evaluate(engine: ClusterEngine): ClusterReport {
-    const keepWithinBudget = () => void keepBudget([engine], this.config.settings, { sealEarly: false });
+    const { settings } = this.config;
+    const keepWithinBudget = () => {
+      if (engine.bytes <= budgetBytes(settings)) return;
+      // What still waits goes to disk before any window loses detail.
+      if (this.store) engine.spill(this.store);
+      keepBudget([engine], settings, { sealEarly: false });
+    };
     engine.sealThrough(engine.closedMinute, keepWithinBudget);
     engine.sealTail(keepWithinBudget);
     const { cluster, anomalies } = engine.report({ tail: false });

@@ -2,7 +2,7 @@ import { PendingMinutes, type SpillStore } from '../minutes/pending-minutes';
 import { RequestCounter } from '../minutes/request-counter';
 import { unpackAuditId } from '../requests/audit-id';
 import { type Block, Column, ROW_WORDS, Stage, STAGE_MASK, TEXT_AUDIT_ID } from '../requests/block';
-import { filedMinute } from '../requests/row';
+import { eachMinuteOf } from '../requests/row';
 import type { SeriesKey } from '../requests/series-key';
 import { type EngineSettings, seriesPerMinute } from './settings';
 import { SpillWatch } from './spill-watch';
@@ -30,14 +30,10 @@ export class RequestScan {
   }
 
   add(block: Block): void {
-    const { cluster, series, rows } = block;
-    let pending = this.clusters.get(cluster);
-    if (pending === undefined) {
-      this.clusters.set(cluster, (pending = new PendingMinutes(cluster, seriesPerMinute(this.settings))));
-    }
-    for (let row = 0; row < rows.length; row += ROW_WORDS) {
-      pending.open(filedMinute(rows, row)).add(series[rows[row + Column.series]!]!, rows, row);
-    }
+    const { cluster, rows } = block;
+    const pending = this.clusters.get(cluster) ?? new PendingMinutes(cluster, seriesPerMinute(this.settings));
+    this.clusters.set(cluster, pending);
+    eachMinuteOf(rows, (minute, start, end) => pending.add(minute, block, start, end));
     this.spillWatch.afterAdding(block, this.clusters);
   }
 

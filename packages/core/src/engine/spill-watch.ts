@@ -1,4 +1,4 @@
-import { SERIES_BYTES } from '../minutes/minute-table';
+import { KEY_BYTES } from '../minutes/minute-table';
 import type { SpillStore } from '../minutes/pending-minutes';
 import type { Block } from '../requests/block';
 import { budgetBytes, type EngineSettings } from './settings';
@@ -26,7 +26,7 @@ export class SpillWatch {
   }
 
   afterAdding(block: Block, clusters: ReadonlyMap<string, Holder>): void {
-    this.unchecked += block.rows.byteLength + block.series.length * SERIES_BYTES;
+    this.unchecked += block.rows.byteLength + block.series.length * KEY_BYTES;
     if (this.store === undefined || this.unchecked < this.limit * CHECK_EVERY_SHARE) return;
     this.unchecked = 0;
     const holders = [...clusters.values()];

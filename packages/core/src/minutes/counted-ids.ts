@@ -2,10 +2,12 @@ import { Column, ROW_WORDS } from '../requests/block';
 import type { MinuteTable } from './minute-table';
 
 const ID_BITS = 27;
+const ID_SCALE = 2 ** ID_BITS;
+const LATE_ID_BYTES = 48;
 
 /** The microsecond of arrival and part of the id, which together fill a double. */
 function fingerprint(rows: Int32Array, row: number): number {
-  return rows[row + Column.micros]! * 2 ** ID_BITS + (rows[row + Column.idHigh]! >>> (32 - ID_BITS));
+  return rows[row + Column.micros]! * ID_SCALE + (rows[row + Column.idHigh]! >>> (32 - ID_BITS));
 }
 
 /** The events of one sealed minute, at eight bytes each. */
@@ -19,6 +21,10 @@ class MinuteIds {
     for (let index = 0; index < this.sealed.length; index++) {
       this.sealed[index] = fingerprint(table!.rows, index * ROW_WORDS);
     }
+  }
+
+  get bytes(): number {
+    return this.sealed.byteLength + this.late.size * LATE_ID_BYTES;
   }
 
   has(wanted: number): boolean {
@@ -35,21 +41,15 @@ class MinuteIds {
   }
 }
 
-const LATE_ID_BYTES = 48;
-
 /** Remembers what sealed minutes held, to know a resent event and the start of a watch that has ended. */
 export class CountedIds {
+  bytes = 0;
   private readonly minutes = new Map<number, MinuteIds>();
 
-  get bytes(): number {
-    let total = 0;
-    for (const { sealed, late } of this.minutes.values())
-      total += sealed.byteLength + late.size * LATE_ID_BYTES;
-    return total;
-  }
-
   seal(minute: number, table: MinuteTable): void {
-    this.minutes.set(minute, new MinuteIds(table));
+    const ids = new MinuteIds(table);
+    this.minutes.set(minute, ids);
+    this.bytes += ids.bytes;
   }
 
   has(minute: number, rows: Int32Array, row: number): boolean {
@@ -60,10 +60,15 @@ export class CountedIds {
     let ids = this.minutes.get(minute);
     if (ids === undefined) this.minutes.set(minute, (ids = new MinuteIds()));
     ids.late.add(fingerprint(rows, row));
+    this.bytes += LATE_ID_BYTES;
   }
 
   forget(isGone: (minute: number) => boolean): void {
-    for (const minute of this.minutes.keys()) if (isGone(minute)) this.minutes.delete(minute);
+    this.minutes.forEach((ids, minute) => {
+      if (!isGone(minute)) return;
+      this.minutes.delete(minute);
+      this.bytes -= ids.bytes;
+    });
   }
 
   oldestMinute(): number {

@@ -1,33 +1,45 @@
-import { Column, ROW_WORDS } from '../requests/block';
+import { type Block, Column, ROW_WORDS } from '../requests/block';
 import type { NamedSeries } from '../requests/series-key';
 import { NameFolding } from './name-folding';
 
-const INITIAL_ROWS = 32;
-/** A key, its id and its place in the index. */
-export const SERIES_BYTES = 600;
+/** Room for the ends of watches, which come a few at a time. */
+const SPARE_WORDS = 16 * ROW_WORDS;
+/** A key with its id, and its place in one table's index. */
+export const KEY_BYTES = 550;
+const INDEX_BYTES = 50;
 
 /** The events of one cluster and minute, copies included, in the order in which they came. */
 export class MinuteTable {
   readonly series: NamedSeries[] = [];
-  rows = new Int32Array(INITIAL_ROWS * ROW_WORDS);
+  rows = new Int32Array();
   /** The words of `rows` in use. */
   end = 0;
   foldedNames = false;
   private readonly indexById = new Map<string, number>();
   private folding: NameFolding | undefined;
+  private ownKeys = 0;
 
-  constructor(private readonly seriesLimit: number) {}
+  /** Minutes share most of their keys, so each is charged only to the table that first adds it to `chargedKeys`. */
+  constructor(
+    private readonly seriesLimit: number,
+    private readonly chargedKeys?: WeakSet<NamedSeries>,
+  ) {}
 
   get bytes(): number {
-    return this.rows.byteLength + this.series.length * SERIES_BYTES;
+    return this.rows.byteLength + this.series.length * INDEX_BYTES + this.ownKeys * KEY_BYTES;
   }
 
-  add(series: NamedSeries, source: Int32Array, sourceRow: number): void {
-    if (this.end === this.rows.length) this.grow();
-    const { rows, end } = this;
-    for (let word = 0; word < ROW_WORDS; word++) rows[end + word] = source[sourceRow + word]!;
-    rows[end + Column.series] = this.indexById.get(series.id) ?? this.admit(series);
-    this.end = end + ROW_WORDS;
+  /** Copies the rows of a block from `start` up to `end`. */
+  add(block: Block, start = 0, end = block.rows.length): void {
+    const first = this.end;
+    this.end += end - start;
+    if (this.end > this.rows.length) this.grow();
+    const { rows } = this;
+    rows.set(block.rows.subarray(start, end), first);
+    for (let at = first + Column.series; at < this.end; at += ROW_WORDS) {
+      const series = block.series[rows[at]!]!;
+      rows[at] = this.indexById.get(series.id) ?? this.admit(series);
+    }
   }
 
   seriesAt(row: number): NamedSeries {
@@ -45,12 +57,16 @@ export class MinuteTable {
 
   private append(series: NamedSeries): number {
     this.folding?.hold(series);
+    if (this.chargedKeys?.has(series) === false) {
+      this.chargedKeys.add(series);
+      this.ownKeys++;
+    }
     this.indexById.set(series.id, this.series.length);
     return this.series.push(series) - 1;
   }
 
   private grow(): void {
-    const larger = new Int32Array(this.rows.length * 2);
+    const larger = new Int32Array(Math.max(this.end + SPARE_WORDS, this.rows.length * 2));
     larger.set(this.rows);
     this.rows = larger;
   }

@@ -1,4 +1,5 @@
-import { type Block, Column, ROW_WORDS } from '../requests/block';
+import type { Block } from '../requests/block';
+import type { NamedSeries } from '../requests/series-key';
 import { MinuteTable } from './minute-table';
 
 /** Somewhere outside memory to keep events until their minute is evaluated. */
@@ -14,8 +15,9 @@ interface Minute {
 
 /** The minutes of one cluster that have not been sealed. */
 export class PendingMinutes {
+  bytes = 0;
   private readonly minutes = new Map<number, Minute>();
-  private readonly inMemory = new Set<MinuteTable>();
+  private chargedKeys = new WeakSet<NamedSeries>();
   private spilledFoldedNames = false;
 
   constructor(
@@ -23,27 +25,19 @@ export class PendingMinutes {
     private readonly seriesLimit: number,
   ) {}
 
-  get bytes(): number {
-    let total = 0;
-    for (const table of this.inMemory) total += table.bytes;
-    return total;
-  }
-
-  has(minute: number): boolean {
-    return this.minutes.has(minute);
-  }
-
   /** Oldest first. */
   list(): number[] {
     return [...this.minutes.keys()].sort((a, b) => a - b);
   }
 
-  /** The table that takes this minute's new events. */
-  open(minute: number): MinuteTable {
+  /** Adds the rows of a block from `start` up to `end`, which all belong in `minute`. */
+  add(minute: number, block: Block, start: number, end: number): void {
     let pending = this.minutes.get(minute);
     if (pending === undefined) this.minutes.set(minute, (pending = { table: undefined, spilled: [] }));
-    if (pending.table === undefined) this.inMemory.add((pending.table = new MinuteTable(this.seriesLimit)));
-    return pending.table;
+    this.bytes -= pending.table?.bytes ?? 0;
+    pending.table ??= new MinuteTable(this.seriesLimit, this.chargedKeys);
+    pending.table.add(block, start, end);
+    this.bytes += pending.table.bytes;
   }
 
   /** All of a minute's events, spilled or not. */
@@ -51,15 +45,14 @@ export class PendingMinutes {
     const { table, spilled } = this.minutes.get(minute)!;
     if (spilled.length === 0) return table!;
     const whole = new MinuteTable(this.seriesLimit);
-    for (const load of spilled) addBlock(whole, load());
-    if (table) addBlock(whole, this.blockOf(table));
+    for (const load of spilled) whole.add(load());
+    if (table) whole.add(this.blockOf(table));
     whole.foldedNames ||= this.spilledFoldedNames || (table?.foldedNames ?? false);
     return whole;
   }
 
   remove(minute: number): void {
-    const table = this.minutes.get(minute)?.table;
-    if (table) this.inMemory.delete(table);
+    this.bytes -= this.minutes.get(minute)?.table?.bytes ?? 0;
     this.minutes.delete(minute);
   }
 
@@ -70,16 +63,11 @@ export class PendingMinutes {
       this.spilledFoldedNames ||= pending.table.foldedNames;
       pending.table = undefined;
     }
-    this.inMemory.clear();
+    this.bytes = 0;
+    this.chargedKeys = new WeakSet();
   }
 
   private blockOf({ series, rows, end }: MinuteTable): Block {
     return { cluster: this.cluster, series, rows: rows.subarray(0, end) };
-  }
-}
-
-function addBlock(table: MinuteTable, { series, rows }: Block): void {
-  for (let row = 0; row < rows.length; row += ROW_WORDS) {
-    table.add(series[rows[row + Column.series]!]!, rows, row);
   }
 }

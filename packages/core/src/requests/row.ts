@@ -1,5 +1,5 @@
 import { MINUTE } from '../time';
-import { Column } from './block';
+import { Column, ROW_WORDS } from './block';
 
 const MICROS_PER_MINUTE = 60_000_000;
 /** The API server ends every ordinary call within 60 s. Only watches and streams run longer. */
@@ -21,4 +21,16 @@ export function filedMinute(rows: Int32Array, row: number): number {
   if (!isLongCallEnd(rows, row)) return minute;
   const micros = rows[row + Column.micros]! + rows[row + Column.duration]! * 1000;
   return minute + Math.floor(micros / MICROS_PER_MINUTE);
+}
+
+/** Calls `visit` for each stretch of rows that are filed in one minute. */
+export function eachMinuteOf(
+  rows: Int32Array,
+  visit: (minute: number, start: number, end: number) => void,
+): void {
+  for (let start = 0, end = 0; start < rows.length; start = end) {
+    const minute = filedMinute(rows, start);
+    while (end < rows.length && filedMinute(rows, end) === minute) end += ROW_WORDS;
+    visit(minute, start, end);
+  }
 }

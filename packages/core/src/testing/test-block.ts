@@ -1,6 +1,6 @@
 import { packAuditId } from '../requests/audit-id';
 import { type Block, Column, ROW_WORDS, Stage } from '../requests/block';
-import { type NamedSeries, nameSeries, type SeriesKey } from '../requests/series-key';
+import { type NamedSeries, nameSeries, type SeriesKey, Trait } from '../requests/series-key';
 import { MINUTE, minuteOf } from '../time';
 
 /** A request for a test. What is left out is empty, except that `code` is 200. */
@@ -37,7 +37,11 @@ export function testBlock(cluster: string, events: readonly TestEvent[]): Block 
   const rows = new Int32Array(events.length * ROW_WORDS);
   events.forEach((event, index) => {
     const row = index * ROW_WORDS;
-    const named = nameSeries({ code: 200, ...event });
+    const named = nameSeries({
+      code: 200,
+      ...event,
+      traits: (event.traits ?? 0) | (event.digest === undefined ? 0 : Trait.body),
+    });
     if (!indexById.has(named.id)) indexById.set(named.id, series.push(named) - 1);
     const id = `${event.user} ${event.verb} ${event.resource} ${event.auditId}`;
     rows[row + Column.series] = indexById.get(named.id)!;

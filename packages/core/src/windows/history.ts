@@ -5,7 +5,7 @@ import { ActivityCounter, ClientCounter, ObjectWrites } from './groups';
 import { SeriesCounter } from './series-counter';
 import { type Horizon, WindowCounter } from './window-counter';
 
-const SWEEP_EVERY_MINUTES = 15;
+const SWEEP_EVERY_MINUTES = 30;
 /** A series with its key, its object and their places in the indexes, as measured on Node 20. */
 const SERIES_BYTES = 1100;
 const NUMBER_BYTES = 10;
@@ -17,6 +17,8 @@ export class History {
   changed: ActivityCounter[] = [];
   private readonly seriesById = new Map<string, SeriesCounter>();
   private readonly clientsById = new Map<string, ClientCounter>();
+  /** A short cut to `clientsById` that builds no strings. */
+  private readonly clientsByUser = new Map<string, Map<string, ClientCounter>>();
   private readonly objectsById = new Map<string, ObjectWrites>();
   private storedNumbers = 0;
   private sweptAt = -Infinity;
@@ -46,10 +48,7 @@ export class History {
   }
 
   endMinute(): void {
-    for (const activity of this.changed) {
-      for (const series of activity.changed) series.isChanged = false;
-      activity.changed = [];
-    }
+    for (const activity of this.changed) activity.changed = [];
     this.changed = [];
   }
 
@@ -66,18 +65,17 @@ export class History {
     return series;
   }
 
-  add(series: SeriesCounter, rows: Int32Array, row: number, time: number, bytes: number): void {
-    const before = series.storedNumbers;
-    series.add(rows, row, time, bytes);
-    this.storedNumbers += series.storedNumbers - before;
-    series.activity.count(time);
-    series.activity.client.count(time);
-    this.total.count(time);
+  /** Adds requests of one minute, from `time` to `lastTime`, to a series and to all that it is part of. */
+  count(series: SeriesCounter, time: number, lastTime: number, requests: number): void {
+    series.count(time, lastTime, requests);
+    series.activity.count(time, lastTime, requests);
+    series.activity.client.count(time, lastTime, requests);
+    this.total.count(time, lastTime, requests);
+    this.storedNumbers += series.storedNumbers - series.accountedNumbers;
+    series.accountedNumbers = series.storedNumbers;
   }
 
   markChanged(series: SeriesCounter): void {
-    if (series.isChanged) return;
-    series.isChanged = true;
     if (series.activity.changed.push(series) === 1) this.changed.push(series.activity);
   }
 
@@ -104,6 +102,7 @@ export class History {
     const objects = new Set<ObjectWrites>();
     this.storedNumbers = 0;
     this.total.trim();
+    this.clientsByUser.clear();
     for (const client of this.clientsById.values()) {
       client.trim();
       for (const [call, activity] of client.activitiesByCall) {
@@ -114,7 +113,7 @@ export class History {
             return false;
           }
           series.trim();
-          this.storedNumbers += series.storedNumbers;
+          this.storedNumbers += series.accountedNumbers = series.storedNumbers;
           return true;
         });
         if (activity.held.length === 0) client.activitiesByCall.delete(call);
@@ -159,6 +158,14 @@ export class History {
   }
 
   private clientOf({ user, agent }: SeriesKey): ClientCounter {
+    let byAgent = this.clientsByUser.get(user);
+    if (byAgent === undefined) this.clientsByUser.set(user, (byAgent = new Map<string, ClientCounter>()));
+    let client = byAgent.get(agent);
+    if (client === undefined) byAgent.set(agent, (client = this.findOrAddClient(user, agent)));
+    return client;
+  }
+
+  private findOrAddClient(user: string, agent: string): ClientCounter {
     const account = accountOf(user);
     const product = productOf(agent);
     const id = `${account} ${product}`;

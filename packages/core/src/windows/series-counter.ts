@@ -12,7 +12,7 @@ const RECENT_REQUESTS = 32;
 const SAMPLE_SIZE = 5;
 const KEPT = RECENT_REQUESTS * SAMPLE_SIZE;
 /** Old samples go in batches, which costs less than one at a time. */
-const TRIM_AT = KEPT * 1.5;
+const TRIM_AT = KEPT * 2;
 
 /** A series' windows and its latest requests. */
 export class SeriesCounter extends WindowCounter implements Series {
@@ -20,7 +20,8 @@ export class SeriesCounter extends WindowCounter implements Series {
   readonly key: SeriesKey;
   readonly outcome: Outcome;
   latestBytes = 0;
-  isChanged = false;
+  /** The numbers that the history has accounted for. */
+  accountedNumbers = 0;
   private samples: number[] = [];
   // The latest audit id stays packed in four fields, as few are ever read.
   private auditId0 = 0;
@@ -49,14 +50,15 @@ export class SeriesCounter extends WindowCounter implements Series {
     return unpackAuditId([this.auditId0, this.auditId1, this.auditId2, this.auditId3], this.auditIdIsText);
   }
 
-  add(rows: Int32Array, row: number, time: number, bytes: number): void {
+  /** Keeps a request among the recent ones. `count` puts it in a window. */
+  sample(rows: Int32Array, row: number, time: number, bytes: number): void {
     const stage = rows[row + Column.stage]!;
     const duration = (stage & STAGE_MASK) === Stage.complete ? rows[row + Column.duration]! : 0;
     const version = rows[row + Column.version]!;
     const resultVersion = rows[row + Column.resultVersion]!;
     const digest = rows[row + Column.digest]!;
 
-    if (time < this.lastSeen) {
+    if (this.samples.length > 0 && time < this.samples[this.samples.length - SAMPLE_SIZE]!) {
       this.samples.splice(this.firstSampleAfter(time), 0, time, duration, version, resultVersion, digest);
     } else {
       if (this.samples.length === 0) this.samples = [time, duration, version, resultVersion, digest];
@@ -68,8 +70,7 @@ export class SeriesCounter extends WindowCounter implements Series {
       this.auditId3 = rows[row + Column.auditId + 3]!;
       this.auditIdIsText = (stage & TEXT_AUDIT_ID) !== 0;
     }
-    if (this.samples.length >= TRIM_AT) this.samples.splice(0, this.samples.length - KEPT);
-    this.count(time);
+    if (this.samples.length >= TRIM_AT) this.samples = this.samples.slice(-KEPT);
   }
 
   setDuration(startTime: number, duration: number): void {
@@ -82,10 +83,10 @@ export class SeriesCounter extends WindowCounter implements Series {
     return requests <= RECENT_REQUESTS && at >= 0 && this.samples[at]! >= this.horizon.start;
   }
 
-  recent(): Request[] {
+  recent(most = RECENT_REQUESTS): Request[] {
     const { samples } = this;
     const requests: Request[] = [];
-    for (let at = this.firstRecentSample(); at < samples.length; at += SAMPLE_SIZE) {
+    for (let at = this.firstRecentSample(most); at < samples.length; at += SAMPLE_SIZE) {
       requests.push({
         series: this,
         time: samples[at]!,
@@ -100,7 +101,7 @@ export class SeriesCounter extends WindowCounter implements Series {
 
   recentTimes(): number[] {
     const times: number[] = [];
-    for (let at = this.firstRecentSample(); at < this.samples.length; at += SAMPLE_SIZE) {
+    for (let at = this.firstRecentSample(RECENT_REQUESTS); at < this.samples.length; at += SAMPLE_SIZE) {
       times.push(this.samples[at]!);
     }
     return times;
@@ -112,12 +113,13 @@ export class SeriesCounter extends WindowCounter implements Series {
     const samples = this.samples.slice();
     return () => {
       restoreWindows();
+      this.accountedNumbers = this.windows.length + samples.length;
       Object.assign(this, { samples, latestBytes, auditId0, auditId1, auditId2, auditId3, auditIdIsText });
     };
   }
 
-  private firstRecentSample(): number {
-    let at = Math.max(0, this.samples.length - KEPT);
+  private firstRecentSample(most: number): number {
+    let at = Math.max(0, this.samples.length - Math.min(most, RECENT_REQUESTS) * SAMPLE_SIZE);
     while (at < this.samples.length && this.samples[at]! < this.horizon.start) at += SAMPLE_SIZE;
     return at;
   }

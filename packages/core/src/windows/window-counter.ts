@@ -28,24 +28,25 @@ export class WindowCounter implements Counter {
     return this.windows.length;
   }
 
-  count(time: number): void {
+  /** Adds requests of one minute, from `time` to `lastTime`. */
+  count(time: number, lastTime: number, requests: number): void {
     const { windows } = this;
     const minuteStart = startOfMinute(time);
-    if (time > this.lastSeen) this.lastSeen = time;
+    if (lastTime > this.lastSeen) this.lastSeen = lastTime;
 
     let at = windows.length;
     while (at > 0 && windows[at - WINDOW_SIZE]! >= minuteStart + MINUTE) at -= WINDOW_SIZE;
     const latest = at - WINDOW_SIZE;
     if (at > 0 && windows[latest]! >= minuteStart) {
       if (time < windows[latest]!) windows[latest] = time;
-      windows[latest + 1]!++;
+      windows[latest + 1]! += requests;
     } else if (windows.length === 0) {
       // A literal takes no spare room, and most series never get a second window.
-      this.windows = [time, 1];
+      this.windows = [time, requests];
     } else if (at === windows.length) {
-      windows.push(time, 1);
+      windows.push(time, requests);
     } else {
-      windows.splice(at, 0, time, 1);
+      windows.splice(at, 0, time, requests);
     }
   }
 
@@ -97,8 +98,13 @@ export class WindowCounter implements Counter {
 
   private firstWindowSince(time: number): number {
     const from = Math.max(startOfMinute(time), this.horizon.start);
-    let at = this.windows.length;
-    while (at > 0 && this.windows[at - WINDOW_SIZE]! >= from) at -= WINDOW_SIZE;
-    return at;
+    let low = 0;
+    let high = this.windows.length / WINDOW_SIZE;
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.windows[middle * WINDOW_SIZE]! < from) low = middle + 1;
+      else high = middle;
+    }
+    return low * WINDOW_SIZE;
   }
 }

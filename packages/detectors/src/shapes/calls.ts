@@ -1,4 +1,5 @@
 import { type Activity, type Client, type Series, Trait, type View } from '@loopwatch/core/plugin-api';
+import { gather } from './lists';
 
 const LOCK_RESOURCES = new Set(['leases', 'configmaps', 'endpoints']);
 
@@ -37,7 +38,7 @@ export function isLeaderElection(series: Series): boolean {
 }
 
 export function allActivities(view: View): Activity[] {
-  return view.clients.flatMap((client) => client.activities);
+  return gather(view.clients, (client) => client.activities);
 }
 
 /** The clients with a request in this minute in a series that passes the test. */

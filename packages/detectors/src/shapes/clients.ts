@@ -25,10 +25,8 @@ export function serviceAccountOf(user: string): { namespace: string; name: strin
 }
 
 export function isControlPlane({ account, product }: Client): boolean {
-  return (
-    CONTROL_PLANE_USERS.has(account) ||
-    (CONTROL_PLANE_PRODUCTS.has(product) && CONTROL_PLANE_ACCOUNTS.test(account))
-  );
+  if (CONTROL_PLANE_USERS.has(account)) return true;
+  return CONTROL_PLANE_PRODUCTS.has(product) && CONTROL_PLANE_ACCOUNTS.test(account);
 }
 
 export function isKubelet({ account }: Client): boolean {

@@ -25,10 +25,31 @@ export function greatest<Item>(items: readonly Item[], valueOf: (item: Item) => 
   return items.reduce((highest, item) => Math.max(highest, valueOf(item)), -Infinity);
 }
 
-/** 0 for no values. */
+const SHORT_LIST = 64;
+
+/** The value with `rank` smaller ones before it; 0 for no values. */
+export function ranked(values: readonly number[], rank: number): number {
+  if (values.length > SHORT_LIST) return new Float64Array(values).sort()[rank]!;
+  // Nearly every list is short, and then an insertion sort is several times quicker than the built-in ones.
+  const sorted = values.slice();
+  for (let next = 1; next < sorted.length; next++) {
+    const value = sorted[next]!;
+    let at = next;
+    for (; at > 0 && sorted[at - 1]! > value; at--) sorted[at] = sorted[at - 1]!;
+    sorted[at] = value;
+  }
+  return sorted[rank] ?? 0;
+}
+
 export function median(values: readonly number[]): number {
-  const sorted = new Float64Array(values).sort();
-  return sorted[sorted.length >> 1] ?? 0;
+  return ranked(values, values.length >> 1);
+}
+
+/** Like `flatMap`, which is slow enough in Node 20 to show in every profile. */
+export function gather<Item, Part>(items: readonly Item[], partsOf: (item: Item) => readonly Part[]): Part[] {
+  const parts: Part[] = [];
+  for (const item of items) for (const part of partsOf(item)) parts.push(part);
+  return parts;
 }
 
 /** The item with the highest weight. A tie goes by name, so that the order of the items never shows. */

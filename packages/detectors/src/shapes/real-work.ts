@@ -52,3 +52,13 @@ export function followsRealWork(
   }
   return changes >= needed;
 }
+
+/** The namespaces in which pods were made, removed or reported on in this minute. */
+export function busyNamespaces(view: View): Set<string> {
+  const namespaces = new Set<string>();
+  for (const activity of view.changed) {
+    if (activity.resource !== 'pods' || !(makesOrRemoves(activity) || changesPods(activity))) continue;
+    for (const series of activity.changed) if (tookEffect(series)) namespaces.add(series.key.namespace);
+  }
+  return namespaces;
+}

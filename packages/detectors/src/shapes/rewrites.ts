@@ -88,8 +88,19 @@ export function isHeartbeat({ activity, object, series, period, isSteady, lastSe
 
   const isCurrent = (one: Series) => one.lastSeen >= lastSeen - pauseFor(period);
   const callers = new Set(series.filter(isCurrent).map(callerOf));
-  const rewritten = activity.series.filter(
-    (one) => isCurrent(one) && tookEffect(one) && one.hasAtLeast(3) && callers.has(callerOf(one)),
-  );
-  return new Set(rewritten.map((one) => one.object)).size <= MOST_HEARTBEAT_OBJECTS;
+  const rewritten = new Set<ApiObject | null>();
+  return activity.series.every((one) => {
+    if (isCurrent(one) && tookEffect(one) && one.hasAtLeast(3) && callers.has(callerOf(one)))
+      rewritten.add(one.object);
+    return rewritten.size <= MOST_HEARTBEAT_OBJECTS;
+  });
+}
+
+/** A quick look that clears most of a cluster's writes: a lease that is renewed no faster than usual, to effect. */
+export function isLeaseRenewal(series: Series): boolean {
+  if (series.key.resource !== 'leases') return false;
+  const [earlier, later] = series.recent(2);
+  if (earlier === undefined || later === undefined) return false;
+  const hasMoved = later.version !== earlier.version || later.resultVersion !== earlier.resultVersion;
+  return hasMoved && later.time - earlier.time >= FASTEST_HEARTBEAT;
 }

@@ -1,5 +1,5 @@
 import { type Counter, MINUTE, SECOND, type Series } from '@loopwatch/core/plugin-api';
-import { greatest, least, median, sum } from './lists';
+import { gather, greatest, least, median, ranked, sum } from './lists';
 
 /** client-go's back-off stops growing at 1,000 s. A longer pause ends a run. */
 export const LONGEST_BACK_OFF = 20 * MINUTE;
@@ -47,8 +47,9 @@ const TIMES_MERGED = 64;
 
 /** The latest request times of several series from `since` on, in order. */
 export function mergedTimes(series: readonly Series[], since: number): number[] {
-  const times = series.flatMap((one) => one.recentTimes()).filter((time) => time >= since);
-  return (series.length === 1 ? times : times.sort((a, b) => a - b)).slice(-TIMES_MERGED);
+  if (series.length === 1) return series[0]!.recentTimes().filter((time) => time >= since);
+  const times = gather(series, (one) => one.recentTimes()).filter((time) => time >= since);
+  return times.sort((a, b) => a - b).slice(-TIMES_MERGED);
 }
 
 /** How long some calls have kept coming. */
@@ -118,5 +119,5 @@ export function perMinute<Counted extends Counter>(
 
 /** The level that all but a fifth of the minutes reach. A burst of a minute or two has a level of nothing. */
 export function sustainedLevel(totals: readonly number[]): number {
-  return new Float64Array(totals).sort()[Math.floor(totals.length / 5)]!;
+  return ranked(totals, Math.floor(totals.length / 5));
 }

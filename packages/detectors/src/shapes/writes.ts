@@ -1,12 +1,13 @@
 import type { ApiObject, Request, Series } from '@loopwatch/core/plugin-api';
 import { tookEffect } from './calls';
+import { gather } from './lists';
 
 /** The latest requests of several series as one sequence, oldest first. */
-export function sequenceOf(series: readonly Series[]): Request[] {
+function sequenceOf(series: readonly Series[]): Request[] {
   if (series.length === 1) return series[0]!.recent();
-  return series
-    .flatMap((one) => one.recent())
-    .sort((a, b) => a.time - b.time || (a.series.id < b.series.id ? -1 : 1));
+  return gather(series, (one) => one.recent()).sort(
+    (a, b) => a.time - b.time || (a.series.id < b.series.id ? -1 : 1),
+  );
 }
 
 export type Effect = 'nothing' | 'change' | 'unknown';
