@@ -11,6 +11,11 @@ function testName({ detector, users, resources, id }: ReportedAnomaly): string {
   return printable([`${detector}:`, some(users, 2), some(resources, 2), `(${id})`].filter(Boolean).join(' '));
 }
 
+/** The builder puts these lines in CDATA, and escapes only the first `]]>`. A second would end the section. */
+function cdata(lines: readonly string[]): string {
+  return lines.join('\n').replaceAll(']]>', ']]\\x3e');
+}
+
 /** A suite for each cluster and a test for each anomaly. Those that are not in `failing` are skipped. */
 export function renderJunit(report: Report, failing: readonly ReportedAnomaly[]): string {
   const builder = junit.newBuilder();
@@ -29,10 +34,10 @@ export function renderJunit(report: Report, failing: readonly ReportedAnomaly[])
       heading,
       ...lines,
     ]);
-    addTest('the audit log was read').standardOutput(limits.map(printable).join('\n'));
+    addTest('the audit log was read').standardOutput(cdata(limits.map(printable)));
 
     for (const anomaly of byCluster.get(cluster.name) ?? []) {
-      const details = anomalyBlock(anomaly, colorsFor({})).join('\n');
+      const details = cdata(anomalyBlock(anomaly, colorsFor({})));
       const test = addTest(testName(anomaly));
       if (failingIds.has(anomaly.id))
         test.failure(printable(anomaly.summary), anomaly.severity).stacktrace(details);

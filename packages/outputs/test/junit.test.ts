@@ -1,6 +1,7 @@
 import { failingAnomalies } from '@loopwatch/fleet';
 import { anomaly, member, report } from '../../fleet/test/builders';
 import { renderJunit } from '../src/junit';
+import { hostileReport, UNPRINTABLE } from './hostile';
 
 const render = (found) => renderJunit(found, failingAnomalies(found, 'warning'));
 
@@ -16,4 +17,10 @@ test("a test's name does not change with the counts", () => {
   const names = (requests) =>
     render(report([member('a', { anomalies: [anomaly({ requests })] })])).match(/<testcase .*/g);
   expect(names(5)).toEqual(names(500));
+});
+
+test('text from a client cannot end a CDATA section, however often it tries', () => {
+  const xml = render(hostileReport());
+  expect(xml.replace(/<!\[CDATA\[[^]*?\]\]>/g, '')).not.toMatch(/<img|<\/script/);
+  expect(xml).not.toMatch(UNPRINTABLE);
 });
