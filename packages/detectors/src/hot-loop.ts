@@ -202,7 +202,8 @@ export const hotLoop = defineDetector({
       const isWide = loops.filter(isBlindUpdate).length >= options.manyObjects;
       const isWarning = (loop: Loop) => loop.sign !== 'steady' || (isWide && isBlindUpdate(loop));
       const warnings = loops.filter(isWarning);
-      const unproved = loops.filter((loop) => loop.rounds >= options.minRounds * BENEFIT_OF_DOUBT);
+      const roundsToList = options.minRounds * (loops.length >= options.manyObjects ? 1 : BENEFIT_OF_DOUBT);
+      const unproved = loops.filter((loop) => loop.rounds >= roundsToList);
       const stragglers = verdicts.filter((one) => !isLoop(one) && keepsStep(one, warnings, view.now));
       if (warnings.length > 0) yield describe(client, warnings, stragglers, 'warning');
       else if (unproved.length > 0) yield describe(client, unproved, [], 'info');
