@@ -1,0 +1,82 @@
+// The package as a stranger gets it: installed into an empty folder, away from the checkout.
+import { execFile } from 'node:child_process';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { version } from '../../package.json';
+import { REPOSITORY, scratchFolder } from '../e2e/support/binary';
+import { event, lines } from '../e2e/support/events';
+
+const SLOW_LOOP = join(REPOSITORY, 'test/recordings/slow-hot-loop.log');
+const QUIETLY = ['--prefer-offline', '--no-audit', '--no-fund'];
+const INSTALL_TIMEOUT = 600_000;
+const { folder, save } = scratchFolder();
+
+/** Without what `npm run` adds, which points at the checkout. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local)/.test(name)),
+);
+const runIn = async (cwd: string, program: string, ...args: string[]) =>
+  (await promisify(execFile)(program, args, { cwd, env, maxBuffer: Infinity })).stdout;
+
+async function tarball() {
+  const [{ filename }] = JSON.parse(
+    await runIn(REPOSITORY, 'npm', 'pack', '--json', '--pack-destination', folder),
+  );
+  return join(folder, filename);
+}
+
+// A git URL gives what is committed, not the working tree.
+const gitUrl = async () => `git+${pathToFileURL(REPOSITORY)}`;
+
+describe.each([
+  ['tarball', tarball],
+  ['git', gitUrl],
+])('installed from %s', (name, source) => {
+  const home = join(folder, name);
+  const installed = (program: string) => join(home, 'node_modules/.bin', program);
+  const loopwatch = (...args: string[]) => runIn(home, installed('loopwatch'), ...args);
+
+  beforeAll(async () => {
+    save(`${name}/package.json`, '{ "private": true }');
+    await runIn(home, 'npm', 'install', ...QUIETLY, await source());
+  }, INSTALL_TIMEOUT);
+
+  test('it finds the slow loop', async () => {
+    const { anomalies } = JSON.parse(await loopwatch('scan', SLOW_LOOP, '--format', 'json'));
+    expect(anomalies).toMatchObject([{ detector: 'hot-loop', objects: 31, periodSeconds: 199 }]);
+    expect(await runIn(home, installed('kubectl-loopwatch'), '--version')).toBe(`${version}\n`);
+  });
+
+  test('every library and file that the bundle needs is there', async () => {
+    const bundle = readFileSync(join(home, 'node_modules/loopwatch/dist/cli.js'), 'utf8');
+    const libraries = [...bundle.matchAll(/\b(?:require|import)\("(?!node:)((?:@[\w-]+\/)?\w[\w.-]*)/g)].map(
+      ([, library]) => library,
+    );
+    const { dependencies } = JSON.parse(
+      readFileSync(join(home, 'node_modules/loopwatch/package.json'), 'utf8'),
+    );
+    expect(libraries).toContain('kafkajs');
+    expect(libraries.filter((library) => !(library in dependencies))).toEqual([]);
+    expect(existsSync(join(home, 'node_modules/loopwatch/dist/schemas/anomaly.avsc'))).toBe(true);
+    expect(await loopwatch('scan', SLOW_LOOP, '--format', 'html')).toContain('hot-loop');
+  });
+
+  test('the example plugin compiles against its types, and loads', async () => {
+    const plugin = join(home, 'secret-sweep');
+    cpSync(join(home, 'node_modules/loopwatch/examples/secret-sweep'), plugin, { recursive: true });
+    const nodeTypes = ['--typeRoots', join(REPOSITORY, 'node_modules/@types')];
+    await runIn(plugin, join(REPOSITORY, 'node_modules/.bin/tsc'), ...nodeTypes);
+    await runIn(plugin, process.execPath, '--test', 'dist/secret-sweep.test.js');
+
+    const reads = Array.from({ length: 40 }, (_, second) =>
+      event({ second, resource: 'secrets', name: `secret-${second}` }),
+    );
+    const log = save('sweep.log', lines(reads));
+    const { anomalies } = JSON.parse(
+      await loopwatch('scan', log, '-o', 'json', '--config', 'secret-sweep/loopwatch.yaml'),
+    );
+    expect(anomalies).toMatchObject([{ detector: 'secret-sweep', objects: 40 }]);
+  });
+});
