@@ -1,6 +1,8 @@
-import { append, appendByte, byteAt, CLOSE, COMMA, literal, OPEN } from './bytes';
+import { append, appendByte, byteAt, CLOSE, COMMA, literal, OPEN, sameBytes } from './bytes';
 import { skipColon, skipPlainKey, skipSpace, skipValue } from './json';
 import { ANNOTATIONS, MAX_EVENT_BYTES } from './memory';
+import { memoFor, Topic } from './memos';
+import { Tally } from './strings';
 
 const DECISION = literal('"authorization.k8s.io/decision"');
 const DEPRECATION = literal('"k8s.io/');
@@ -28,8 +30,10 @@ export function clearAnnotations(): void {
   keptEnd = ANNOTATIONS;
 }
 
-/** Keeps the annotations that bear on the series. The rest differ from one call to the next. */
-export function readAnnotations(at: usize): usize {
+/** Where the last wanted annotation starts. */
+let lastWanted: usize = 0;
+
+function walkAnnotations(at: usize): usize {
   at = skipSpace(at + 1);
   if (byteAt(at) == CLOSE) return at + 1;
   while (true) {
@@ -39,11 +43,35 @@ export function readAnnotations(at: usize): usize {
       if (keptEnd + (end - at) > ANNOTATIONS + MAX_EVENT_BYTES) return 0;
       if (keptEnd != ANNOTATIONS) keptEnd = appendByte(keptEnd, COMMA);
       keptEnd = append(keptEnd, at, end - at);
+      lastWanted = at;
     }
     at = skipSpace(end);
     if (byteAt(at) != COMMA) return byteAt(at) == CLOSE ? at + 1 : 0;
     at = skipSpace(at + 1);
   }
+}
+
+/** Keeps the annotations that bear on the series. The rest can differ from one call to the next. */
+export function readAnnotations(at: usize): usize {
+  const memo = memoFor(Topic.annotations, at);
+  if (memo.isAt(at)) {
+    keptEnd = append(ANNOTATIONS, at + memo.firstStart, memo.firstLength);
+    Tally.excess += memo.excess;
+    return at + memo.length;
+  }
+  const excess = Tally.excess;
+  const oddNumbers = Tally.oddNumbers;
+  clearAnnotations();
+  const end = walkAnnotations(at);
+  // Nearly always the decision is all that is wanted, and only that case is remembered.
+  const keptLength = keptEnd - ANNOTATIONS;
+  if (!end || !keptLength || Tally.oddNumbers != oddNumbers) return end;
+  if (sameBytes(lastWanted, ANNOTATIONS, keptLength) && lastWanted + keptLength < end && memo.keep(at, end)) {
+    memo.firstStart = lastWanted - at;
+    memo.firstLength = keptLength;
+    memo.excess = Tally.excess - excess;
+  }
+  return end;
 }
 
 export function appendAnnotations(to: usize): usize {

@@ -71,6 +71,26 @@ export function sameBytes(left: usize, right: usize, length: usize): bool {
   return <usize>ctz(differences(left, right)) >= length;
 }
 
+// @inline
+function xorAt(left: usize, right: usize): v128 {
+  return v128.xor(v128.load(left), v128.load(right));
+}
+
+/** Faster than `sameBytes` for long runs that are usually the same. */
+// @inline
+export function sameLongBytes(left: usize, right: usize, length: usize): bool {
+  if (length < 32) return sameBytes(left, right, length);
+  const last = length - 32;
+  let different = v128.or(xorAt(left + last, right + last), xorAt(left + last + 16, right + last + 16));
+  for (let at: usize = 0; at < last; at += 32) {
+    different = v128.or(
+      different,
+      v128.or(xorAt(left + at, right + at), xorAt(left + at + 16, right + at + 16)),
+    );
+  }
+  return !v128.any_true(different);
+}
+
 /** Returns the end of the copy. It may write up to 32 bytes past that. */
 // @inline
 export function append(to: usize, from: usize, length: usize): usize {

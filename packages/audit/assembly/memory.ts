@@ -40,4 +40,9 @@ export const STRIPPED_ENDS: usize = TEXTS + TEXTS_BYTES + SLACK;
 export const STRIPPED: usize = STRIPPED_ENDS + MAX_ROWS * 4;
 export const STRIPPED_BYTES: usize = 32 * MIB;
 
-export const MEMORY_END: usize = STRIPPED + STRIPPED_BYTES + SLACK;
+export const MEMO_COUNT: usize = 8 * KIB;
+/** Not a power of two, or every memo would compete for the same few lines of the processor's cache. */
+export const MEMO_BYTES: usize = KIB + 64;
+export const MEMOS: usize = STRIPPED + STRIPPED_BYTES + SLACK;
+
+export const MEMORY_END: usize = MEMOS + MEMO_COUNT * MEMO_BYTES + SLACK;

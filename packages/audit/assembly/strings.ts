@@ -160,37 +160,45 @@ function appendKept(to: usize, from: usize, dropped: i32): usize {
 /** Where the text that `unescape` wrote last ends. */
 export let unescapedEnd: usize = 0;
 
-/** Writes the string whose opening quote is at `at` to `to`. Whoever reads the result checks its UTF-8. */
+const ODD_LANES = 0xaaaa;
+
+/**
+ * Writes the string whose opening quote is at `at` to `to`. Whoever reads the result checks its UTF-8.
+ * Embedded JSON has an escaped quote every few bytes, so those and escaped backslashes go 16 bytes at a time.
+ */
 export function unescape(at: usize, to: usize, room: usize): usize {
   const limit = to + room;
-  at++;
-  while (byteAt(at) != QUOTE) {
-    // Embedded JSON has an escaped quote every few bytes and little else, so those go 16 bytes at a time.
-    let dropped = 0;
-    while (to < limit) {
-      const chunk = v128.load(at);
-      const backslashes = lanesEqual(chunk, BACKSLASH);
-      const unpaired = v128.xor(backslashes, lanesEqual(v128.load(at, 1), QUOTE));
-      if (i8x16.bitmask(v128.or(unpaired, lanesBetween(chunk, 0, SPACE)))) break;
-      dropped = i8x16.bitmask(backslashes);
-      to = appendKept(appendKept(to, at, dropped & 0xff), at + 8, dropped >> 8);
+  // Whether the last byte of the previous 16 began an escape.
+  let carry = 0;
+  for (at++; to < limit;) {
+    const chunk = v128.load(at);
+    const backslashes = i8x16.bitmask(lanesEqual(chunk, BACKSLASH));
+    const quotes = i8x16.bitmask(lanesEqual(chunk, QUOTE));
+    const controls = i8x16.bitmask(lanesBetween(chunk, 0, SPACE));
+    // In a run of backslashes every other one begins an escape. The borrow of a subtraction finds them.
+    const candidates = backslashes & ~carry;
+    const edges = (((candidates << 1) | ODD_LANES) - candidates) ^ ODD_LANES;
+    const beginnings = edges & backslashes;
+    const escapedLanes = (beginnings << 1) | carry;
+    const stops = (((escapedLanes & ~backslashes) ^ quotes) | controls) & 0xffff;
+    const written = appendKept(appendKept(to, at, beginnings & 0xff), at + 8, beginnings >> 8);
+    carry = beginnings >> 15;
+    if (!stops) {
+      to = written;
       at += 16;
+      continue;
     }
-    if (to >= limit) return 0;
-    if (dropped >> 15) at--;
-    for (const stop = at + 16; at < stop && byteAt(at) != QUOTE;) {
-      const byte = byteAt(at);
-      if (byte < SPACE) return 0;
-      if (byte != BACKSLASH) {
-        to = appendByte(to, byte);
-        at++;
-      } else {
-        at = readEscape(at);
-        if (!at) return 0;
-        to = appendUtf8(to, escaped);
-      }
+    const stop = ctz(stops);
+    to += popcnt(~beginnings & ((1 << stop) - 1));
+    at += stop;
+    if (!(escapedLanes & (1 << stop))) {
+      unescapedEnd = to;
+      return byteAt(at) == QUOTE ? at + 1 : 0;
     }
+    at = readEscape(at - 1);
+    if (!at) return 0;
+    to = appendUtf8(to, escaped);
+    carry = 0;
   }
-  unescapedEnd = to;
-  return at + 1;
+  return 0;
 }

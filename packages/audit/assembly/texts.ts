@@ -1,5 +1,5 @@
 // Gives each distinct signature or outline a number. JavaScript reads a text once, when it is new.
-import { append, sameBytes } from './bytes';
+import { append, sameLongBytes } from './bytes';
 import { MAX_TEXTS, SLOTS, TEXT_BOUNDS, TEXTS, TEXTS_BYTES } from './memory';
 
 /** Each slot is a hash and a number plus one. At most half are in use. */
@@ -59,7 +59,7 @@ export function intern(start: usize, end: usize): i32 {
     }
     if (load<u32>(slot) != hash) continue;
     const offset = boundOf(taken - 1);
-    if (boundOf(taken) - offset == length && sameBytes(TEXTS + offset, start, length)) return taken - 1;
+    if (boundOf(taken) - offset == length && sameLongBytes(TEXTS + offset, start, length)) return taken - 1;
   }
   return -1;
 }

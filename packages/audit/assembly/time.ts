@@ -1,6 +1,7 @@
-import { byteAt, COLON, DASH, DOT, isDigit, LETTER_T, LETTER_Z, QUOTE, ZERO } from './bytes';
+import { byteAt, COLON, DASH, DOT, isDigit, lanesBetween, LETTER_T, LETTER_Z, QUOTE, ZERO } from './bytes';
 
 export const MICROS_PER_MINUTE: i64 = 60_000_000;
+const ZONE_AND_QUOTE = LETTER_Z | (QUOTE << 8);
 const DAYS_FROM_YEAR_0_TO_1970 = 719_468;
 
 /** `YYYY-MM-DDTHH:MM` is one vector, and nearly always the same as the last event's. */
@@ -8,6 +9,7 @@ let lastPrefix = i8x16.splat(0);
 let lastMinute: i32 = -1;
 
 /** Negative if any is not a digit. */
+// @inline
 function readDigits(at: usize, count: usize): i32 {
   let value = 0;
   for (const end = at + count; at < end; at++) {
@@ -15,6 +17,17 @@ function readDigits(at: usize, count: usize): i32 {
     value = value * 10 + byteAt(at) - ZERO;
   }
   return value;
+}
+
+// @inline
+function readSixDigits(at: usize): i32 {
+  const bytes = v128.load64_zero(at);
+  if ((i8x16.bitmask(lanesBetween(bytes, ZERO, 10)) & 0x3f) != 0x3f) return -1;
+  const digits = i16x8.extend_low_i8x16_u(v128.and(bytes, i8x16.splat(0x0f)));
+  const pairs = i32x4.dot_i16x8_s(digits, i16x8(10, 1, 10, 1, 10, 1, 0, 0));
+  return (
+    i32x4.extract_lane(pairs, 0) * 10_000 + i32x4.extract_lane(pairs, 1) * 100 + i32x4.extract_lane(pairs, 2)
+  );
 }
 
 function daysSince1970(year: i32, month: i32, day: i32): i32 {
@@ -49,6 +62,11 @@ export function readInstant(at: usize): i64 {
   const seconds = readDigits(at + 18, 2);
   if (byteAt(at) != QUOTE || lastMinute < 0 || byteAt(at + 17) != COLON || <u32>seconds > 59) return -1;
   at += 20;
+  if (byteAt(at) == DOT && load<u16>(at, 7) == ZONE_AND_QUOTE) {
+    // The API server always writes six digits.
+    const fraction = readSixDigits(at + 1);
+    if (fraction >= 0) return lastMinute * MICROS_PER_MINUTE + seconds * 1_000_000 + fraction;
+  }
   const hasFraction = byteAt(at) == DOT && isDigit(byteAt(at + 1));
   if (hasFraction) at++;
   let micros = seconds;

@@ -3,8 +3,21 @@ import { clearAnnotations, readAnnotations } from './annotations';
 import { byteAt, CLOSE, COMMA, OPEN, OPEN_LIST } from './bytes';
 import { wantsDigest } from './call';
 import { digestBody } from './digest';
-import { bit, EVENT, Field, Fields, findKey, has, Key, LAST_SIZED, setSpan } from './fields';
+import {
+  bit,
+  EVENT,
+  Field,
+  Fields,
+  findKey,
+  has,
+  Key,
+  LAST_SIZED,
+  lengthOf,
+  setSpan,
+  startOf,
+} from './fields';
 import { skipColon, skipPlainKey, skipSpace, skipValue } from './json';
+import { memoFor, Topic } from './memos';
 import { Tally } from './strings';
 
 /** See `sizeOf` in src/events/body-facts.ts. */
@@ -52,6 +65,31 @@ function walkObject(at: usize, expected: Key): usize {
   }
 }
 
+function walkUser(at: usize, keys: Key): usize {
+  const memo = memoFor(Topic.user, at);
+  if (memo.isAt(at)) {
+    if (memo.firstLength)
+      setSpan(Field.username, at + memo.firstStart, at + memo.firstStart + memo.firstLength);
+    if (memo.secondLength)
+      setSpan(Field.podNames, at + memo.secondStart, at + memo.secondStart + memo.secondLength);
+    Tally.excess += memo.excess;
+    return at + memo.length;
+  }
+  const excess = Tally.excess;
+  const oddNumbers = Tally.oddNumbers;
+  const end = walkObject(at, keys);
+  const isOrdinary =
+    !has(Field.user) && !(Fields.escaped & bit(Field.username)) && Tally.oddNumbers == oddNumbers;
+  if (end && isOrdinary && memo.keep(at, end)) {
+    memo.firstStart = startOf(Field.username) - at;
+    memo.firstLength = has(Field.username) ? lengthOf(Field.username) : 0;
+    memo.secondStart = startOf(Field.podNames) - at;
+    memo.secondLength = has(Field.podNames) ? lengthOf(Field.podNames) : 0;
+    memo.excess = Tally.excess - excess;
+  }
+  return end;
+}
+
 // @inline
 function walkEventValue(at: usize, key: Key): usize {
   const first = byteAt(at);
@@ -61,7 +99,8 @@ function walkEventValue(at: usize, key: Key): usize {
     return digestBody(at);
   }
   const inner = key.inner;
-  return inner && first == OPEN ? walkObject(at, inner) : skipValue(at);
+  if (!inner || first != OPEN) return skipValue(at);
+  return key.field == Field.user ? walkUser(at, inner) : walkObject(at, inner);
 }
 
 /** `at` is the opening brace. */

@@ -43,12 +43,14 @@ export interface SourceCounts {
 export function explainRejections({ events, skipped, rejected }: SourceCounts): string | undefined {
   const countOf = (reason: RejectionReason) => rejected[reason] ?? 0;
   const total = REJECTION_REASONS.reduce((sum, reason) => sum + countOf(reason), 0);
+  // Said even when it is rare, since it stands for everything after it.
+  const abandoned = countOf('file-abandoned') > 0 ? CAUSES['file-abandoned'] : '';
   if (total > events + skipped || (events === 0 && total > 0)) {
     const commonest = REJECTION_REASONS.reduce((most, next) => (countOf(next) > countOf(most) ? next : most));
-    return `${countOf(commonest)} of ${total + events + skipped} records were rejected as ${commonest}. ${CAUSES[commonest]}`;
+    return `${countOf(commonest)} of ${total + events + skipped} records were rejected as ${commonest}. ${CAUSES[commonest]}${abandoned && commonest !== 'file-abandoned' ? ` ${abandoned}` : ''}`;
   }
   if (events === 0 && skipped > 0) {
     return `None of ${skipped} records is a Kubernetes API audit event. Check that this is the audit log; an unknown envelope needs a decoder plugin.`;
   }
-  return undefined;
+  return abandoned || undefined;
 }

@@ -3,7 +3,8 @@ import { LIMITS, MIB } from '../limits';
 import type { Scan, Scanner } from '../scanner/scanner';
 
 const NEWLINE = 0x0a;
-export const RANGE_BYTES = 2 * MIB;
+/** Small enough to stay in the processor's cache between the read and the scan. */
+export const RANGE_BYTES = MIB / 2;
 const READ_AHEAD_BYTES = 16 * 1024;
 
 /** The lines that start in `RANGE_BYTES` of a plain file. Any thread can read one without the others. */

@@ -8,7 +8,7 @@ import { CHUNK_BYTES, documentChunks, isDocument, lineChunks } from './chunks';
 import { FileReader, type FileResult } from './file-reader';
 import { InputError, listSources, type Input, type Source } from './inputs';
 import { RANGE_BYTES, scanRange } from './ranges';
-import { ScanThreads } from './scan-threads';
+import { RANGES_PER_TASK, ScanThreads } from './scan-threads';
 import { HEAD_BYTES, isPlainText, peekText, type Bytes } from './streams';
 
 /** Below this, starting threads takes longer than they save. */
@@ -79,7 +79,7 @@ class Reading {
     }));
     let done = 0;
     const advance = () => this.advance(Math.min(RANGE_BYTES, size - done++ * RANGE_BYTES));
-    if (this.threadCount > 1 && ranges.length > 1) {
+    if (this.threadCount > 1 && ranges.length > RANGES_PER_TASK) {
       this.threads ??= new ScanThreads(this.threadCount, scannerOptions(this.options));
       for await (const [scan, thread] of this.threads.scan(ranges)) {
         advance();

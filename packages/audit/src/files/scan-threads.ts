@@ -4,8 +4,9 @@ import { builtFile } from '../built';
 import type { ScannerOptions } from '../scanner/scanner';
 import type { Range, RangeScan } from './ranges';
 
-/** Ranges that a thread may scan ahead of the main thread. */
-const AHEAD = 8;
+export const RANGES_PER_TASK = 8;
+/** How far a thread may run ahead of the main thread. */
+const TASKS_AHEAD = 4;
 
 /** Worker threads that take ranges in turn. */
 export class ScanThreads {
@@ -21,14 +22,16 @@ export class ScanThreads {
   /** Yields in the order of the ranges, each scan with the thread that made it. */
   async *scan(ranges: readonly Range[]): AsyncGenerator<[RangeScan, number]> {
     const { threads } = this;
+    const tasks = Math.ceil(ranges.length / RANGES_PER_TASK);
     let asked = 0;
-    for (let index = 0; index < ranges.length; index++) {
-      for (const last = Math.min(ranges.length, index + AHEAD * threads.length); asked < last; asked++) {
-        threads[asked % threads.length]!.worker.postMessage(ranges[asked]);
+    for (let task = 0; task < tasks; task++) {
+      for (const last = Math.min(tasks, task + TASKS_AHEAD * threads.length); asked < last; asked++) {
+        const first = asked * RANGES_PER_TASK;
+        threads[asked % threads.length]!.worker.postMessage(ranges.slice(first, first + RANGES_PER_TASK));
       }
-      const thread = index % threads.length;
-      const { value } = (await threads[thread]!.answers.next()) as { value: [RangeScan] };
-      yield [value[0], thread];
+      const thread = task % threads.length;
+      const { value } = (await threads[thread]!.answers.next()) as { value: [RangeScan[]] };
+      for (const scan of value[0]) yield [scan, thread];
     }
   }
 

@@ -26,9 +26,14 @@ function detach(scan: Scan): Scan {
 }
 
 const scanner = new Scanner(workerData as ScannerOptions);
-parentPort!.on('message', (range: Range) => {
-  const result = scanRange(scanner, range);
-  const scan = detach(result.scan);
-  const buffers = [scan.rows, scan.notes, scan.bytes, scan.texts].map(({ buffer }) => buffer as ArrayBuffer);
-  parentPort!.postMessage({ ...result, scan }, buffers);
+parentPort!.on('message', (ranges: readonly Range[]) => {
+  const results = ranges.map((range) => {
+    const result = scanRange(scanner, range);
+    return { ...result, scan: detach(result.scan) };
+  });
+  const arrays = results.flatMap(({ scan }) => [scan.rows, scan.bytes, scan.texts]);
+  parentPort!.postMessage(
+    results,
+    arrays.map(({ buffer }) => buffer as ArrayBuffer),
+  );
 });

@@ -3,6 +3,8 @@ import type { RejectionReason } from '../rejections';
 
 export type Parsed = { readonly value: unknown } | RejectionReason;
 
+const MAY_BE_JSON = /^(?:\s*[{["]|[\d.eE+-]+$|true$|false$|null$)/;
+
 function endOfString(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
@@ -31,6 +33,8 @@ function brokenLimit(text: string): RejectionReason | undefined {
 export function parseJson(text: string): Parsed {
   const broken = brokenLimit(text);
   if (broken) return broken;
+  // Throwing is slow, and a file of the wrong kind would do it for every line.
+  if (!MAY_BE_JSON.test(text)) return 'invalid-json';
   try {
     return { value: JSON.parse(text) };
   } catch {

@@ -1,0 +1,83 @@
+// Makes large logs from one recording. Every copy has audit ids of its own, so no event is a duplicate.
+import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+
+const MINUTE = 60_000;
+
+export function readRecording(path) {
+  const bytes = readFileSync(path);
+  const text = (path.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString();
+  return text
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}
+
+export const withoutBodies = (events) =>
+  events.map((event) => ({ ...event, level: 'Metadata', requestObject: undefined, responseObject: undefined }));
+
+const freshId = (id, copy) => copy.toString(16).padStart(8, '0') + id.slice(8);
+const later = (time, minutes) =>
+  new Date(Date.parse(time) + minutes * MINUTE).toISOString().slice(0, 19) + time.slice(19);
+const toLines = (events) => events.map((event) => `${JSON.stringify(event)}\n`).join('');
+
+/** One cluster: the recording again and again, each copy starting when the last one ends. */
+export function writeRepeated(path, events, bytes) {
+  const times = events.map(({ stageTimestamp }) => Date.parse(stageTimestamp)).sort((a, b) => a - b);
+  const minutes = Math.ceil((times.at(-1) - times[0]) / MINUTE);
+  const file = openSync(path, 'w');
+  let [copies, written] = [0, 0];
+  for (; written < bytes; copies++) {
+    const copy = events.map((event) => ({
+      ...event,
+      auditID: freshId(event.auditID, copies),
+      requestReceivedTimestamp: later(event.requestReceivedTimestamp, copies * minutes),
+      stageTimestamp: later(event.stageTimestamp, copies * minutes),
+    }));
+    const lines = Buffer.from(toLines(copy));
+    writeFileSync(file, lines);
+    written += lines.length;
+  }
+  closeSync(file);
+  return { inputs: [{ path }], events: copies * events.length, bytes: written };
+}
+
+const keyOf = ({ user, verb, objectRef = {} }) =>
+  [user.username, verb, objectRef.resource, objectRef.namespace, objectRef.name].join();
+
+/** Gives objects names that no other cluster has, as real pods and replica sets have. */
+function renamed(event, suffix) {
+  const name = event.objectRef?.name;
+  if (!name || event.objectRef.resource === 'namespaces') return event;
+  return {
+    ...event,
+    requestURI: event.requestURI.replace(`/${name}`, `/${name}-${suffix}`),
+    objectRef: { ...event.objectRef, name: `${name}-${suffix}` },
+  };
+}
+
+/** A file per cluster, each with a different stretch of the recording that holds `keysEach` keys. */
+export function writeFleet(folder, events, clusters, keysEach) {
+  mkdirSync(folder, { recursive: true });
+  const fleet = { inputs: [], events: 0, bytes: 0 };
+  for (let index = 0; index < clusters; index++) {
+    const keys = new Set();
+    const stretch = [];
+    for (let at = Math.floor((index * events.length) / clusters); keys.size < keysEach; at++) {
+      const copy = index + clusters * Math.floor(at / events.length);
+      const source = events[at % events.length];
+      const event = { ...renamed(source, copy.toString(36)), auditID: freshId(source.auditID, copy) };
+      keys.add(keyOf(event));
+      stretch.push(event);
+    }
+    const cluster = `cluster-${index}`;
+    const path = join(folder, `${cluster}.log`);
+    const lines = Buffer.from(toLines(stretch));
+    writeFileSync(path, lines);
+    fleet.inputs.push({ cluster, path });
+    fleet.events += stretch.length;
+    fleet.bytes += lines.length;
+  }
+  return fleet;
+}
