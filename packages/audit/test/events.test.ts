@@ -42,7 +42,14 @@ test('an event becomes a series and a row', () => {
 
 test('the hashes, which Kafka stores, do not change', () => {
   const { idHigh, idLow, version, digest } = rowOf(event({ requestObject: { spec: [1, 'a'] } }));
-  expect([idHigh, idLow, version, digest]).toMatchInlineSnapshot();
+  expect([idHigh, idLow, version, digest]).toMatchInlineSnapshot(`
+   [
+     911648840,
+     1644691758,
+     -1792986062,
+     1494262723,
+   ]
+  `);
 });
 
 describe('the id', () => {

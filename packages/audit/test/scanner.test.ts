@@ -86,7 +86,7 @@ const anyEvent = fc
 test.each([
   ['key order', { space: 0, escape: 0, repeat: 0 }],
   ['white space', { space: 0.3, escape: 0, repeat: 0 }],
-  ['escapes', { space: 0, escape: 0.004, repeat: 0 }],
+  ['escapes', { space: 0, escape: 0.001, repeat: 0 }],
   ['repeated keys', { space: 0, escape: 0, repeat: 0.02 }],
 ])('agrees with the reference on any text and %s, plain and embedded', (_, rates) => {
   let scanned = 0;

@@ -21,6 +21,7 @@ export type Chunk =
 export function isDocument(head: Buffer): boolean {
   const start = head.toString('utf8', 0, 64 * 1024).trimStart();
   if (/^\[\s*[{\]]|^[ \t]*\{[ \t]*\r?$/m.test(start)) return true;
+  if (/^\{.*\[\r?\n/.test(start)) return true;
   return start.startsWith('{') && head.length >= HEAD_BYTES && !head.includes(NEWLINE);
 }
 
