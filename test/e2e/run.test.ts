@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { appendFileSync, renameSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createServer as createTcpServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { startProcess, waitFor } from '../servers/process.mjs';
 import { BINARY, startWorker } from '../servers/worker.mjs';
@@ -75,6 +76,12 @@ describe('run --embedded', () => {
     expect(counts(await report())).toEqual(counts(scanned));
   });
 
+  test('notifies each incident once', async () => {
+    await worker.waitFor('both notifications', () => bodiesAt('/chat').length >= 2);
+    const detectors = bodiesAt('/chat').map((body) => /hot-loop|rbac-denial/.exec(body)?.[0]);
+    expect(detectors.sort()).toEqual(['hot-loop', 'rbac-denial']);
+  });
+
   test('says what a restart forgets, in the log and in the report', async () => {
     const forgets = expect.stringContaining('A restart forgets');
     expect(worker.logs()).toContainEqual(expect.objectContaining({ level: 'warn', msg: forgets }));
@@ -110,6 +117,23 @@ describe('run --embedded', () => {
   });
 });
 
+test('with a broker that does not answer, a worker is alive but not ready, says so, and stops', async () => {
+  const broker = createTcpServer((socket) => socket.destroy());
+  await once(broker.listen(0, '127.0.0.1'), 'listening');
+  const address = `127.0.0.1:${(broker.address() as { port: number }).port}`;
+  const worker = await startWorker(['--brokers', address], { ready: false });
+  try {
+    await worker.waitFor('the message', () => worker.logs().some(({ msg }) => msg.includes(address)));
+    expect((await worker.get('/healthz')).status).toBe(200);
+    expect(await (await worker.get('/readyz')).text()).toBe('not ready: extract, detect, fleet\n');
+    expect((await worker.report()).notices).toMatchObject([{ kind: 'catching-up' }]);
+    expect(await worker.stop()).toBe(0);
+  } finally {
+    await worker.stop('SIGKILL');
+    broker.close();
+  }
+});
+
 describe('run refuses to start', () => {
   const ANY_PORT = ['--listen', '127.0.0.1:0'];
   save('no-url.yaml', 'notifications: { receivers: { chat: { type: slack, url: { env: UNSET_URL } } } }');
@@ -117,7 +141,7 @@ describe('run refuses to start', () => {
   test.each([
     [[], 'run needs --brokers HOST:PORT, or --embedded'],
     [['--brokers', 'no-port'], '--brokers: A broker is written HOST:PORT'],
-    [['--embedded', '--brokers', 'localhost:1'], 'cannot be used with'],
+    [['--embedded', '--brokers', 'no-port'], 'cannot be used with'],
     [['--embedded', '--listen', '9480'], '--listen: Expected HOST:PORT'],
     [['--embedded', ...ANY_PORT, '--follow', 'absent.log'], 'absent.log'],
     [['--embedded', ...ANY_PORT, '--config', 'no-url.yaml'], 'notifications.receivers.chat: '],

@@ -102,8 +102,10 @@ describe('compare', () => {
     expect([status, verdicts(json())]).toEqual([0, ['hot-loop fixed']]);
   });
 
-  test('a lasting fault is fixed once the later log shows it undone', () => {
-    const logs = ['skipped', 'applied'].map((name) => join(REPOSITORY, `test/recordings/scc-${name}.log`));
+  test('a lasting fault is fixed once the later log shows it undone, whatever the logs are called', () => {
+    const logs = ['skipped', 'applied'].map(
+      (name) => `${name}=${REPOSITORY}/test/recordings/scc-${name}.log`,
+    );
     expect(verdicts(loopwatch(['compare', ...logs, '-o', 'json']).json())).toEqual([
       'admission-bypass fixed',
     ]);

@@ -1,11 +1,13 @@
 import { LIMITS } from '@loopwatch/audit';
 import { once } from 'node:events';
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { request } from 'node:http';
+import { request as httpsRequest } from 'node:https';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { scratchFolder } from '../../../test/e2e/support/binary';
 import { event, eventList } from '../../../test/e2e/support/events';
+import { createAuthority } from '../../../test/servers/control-plane-certificates.mjs';
 import { waitFor } from '../../../test/servers/process.mjs';
 import { Gateway } from '../src/gateway/gateway';
 import { readTokens } from '../src/gateway/tokens';
@@ -163,24 +165,32 @@ describe('tokens', () => {
     expect(problems).toEqual(['a and b have the same token', 'a token of c is shorter than 16 characters']);
   });
 
-  test('a change takes effect without a restart', async () => {
+  test('a new token and a new certificate take effect without a restart', async () => {
+    const authority = createAuthority(folder);
+    const { cert: certFile, key: keyFile } = authority.server('gateway');
     save('changing/prod', EU);
     const intervals = jest.spyOn(global, 'setInterval');
-    const gateway = start({ tokenFolder: join(folder, 'changing') });
+    const gateway = start({ tokenFolder: join(folder, 'changing'), tls: { certFile, keyFile } });
     const [reload] = intervals.mock.lastCall!;
     const url = await gateway.listen();
-    const statusOf = async (token: string) =>
-      (
-        await fetch(url, {
-          method: 'POST',
-          headers: { authorization: `Bearer ${token}` },
-          body: eventList([event()]),
-        })
-      ).status;
-    save('changing/prod', US);
-    reload();
-    const statuses = [await statusOf(EU), await statusOf(US)];
-    await gateway.stop();
-    expect(statuses).toEqual([401, 200]);
+    const statusOf = async (token: string) => {
+      const headers = { authorization: `Bearer ${token}` };
+      const options = { method: 'POST', headers, ca: readFileSync(authority.ca), agent: false };
+      const [response] = await once(httpsRequest(url, options).end(eventList([event()])), 'response');
+      return response.resume().statusCode;
+    };
+
+    try {
+      save('changing/prod', US);
+      createAuthority(folder).server('gateway');
+      await expect(statusOf(EU)).rejects.toThrow(/certificate/);
+      reload();
+      expect([await statusOf(EU), await statusOf(US)]).toEqual([401, 200]);
+      save('gateway.key', 'half written');
+      reload();
+      expect(await statusOf(US)).toBe(200);
+    } finally {
+      await gateway.stop();
+    }
   });
 });

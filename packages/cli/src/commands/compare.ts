@@ -15,12 +15,16 @@ export interface CompareOptions {
 }
 
 export async function compare(before: string, after: string, options: CompareOptions): Promise<void> {
-  if ([before, after].every((argument) => parseInput(argument).path === '-')) {
+  const [first, second] = [parseInput(before), parseInput(after)];
+  if (first.path === '-' && second.path === '-') {
     throw new UsageError('only one of the two logs can be standard input');
   }
   const config = await loadConfig(options.config);
-  const earlier = await scanLogs([before], config);
-  const later = await scanLogs([after], config);
+  const earlier = await scanLogs([first], config);
+  // Two logs of one cluster each are the same cluster, and an anomaly's id includes its name.
+  const { clusters } = earlier.report;
+  const cluster = second.cluster !== undefined && clusters.length === 1 ? clusters[0]!.name : second.cluster;
+  const later = await scanLogs([{ ...second, cluster }], config);
   const comparison = compareReports(earlier.report, later.report, later.undone);
   process.stdout.write(
     options.format === 'json' ? asJson(comparison) : renderComparison(comparison, textOptions()),

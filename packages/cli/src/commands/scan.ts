@@ -4,6 +4,7 @@ import type { Report, ReportedAnomaly } from '@loopwatch/fleet';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { loadConfig } from '../config/config';
 import { ExitStatus } from '../exit-status';
+import { parseInput } from '../logs/input';
 import { scanLogs } from '../logs/scan-logs';
 import { asJson, textOptions, warn } from '../terminal';
 import { orUsageError } from '../usage-error';
@@ -40,7 +41,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   // Only a baseline that this release can read is overwritten: not a newer one, nor a log named by mistake.
   if (replaced !== undefined && statSync(replaced, { throwIfNoEntry: false })?.size) readBaseline(replaced);
 
-  const { report } = await scanLogs(paths, config);
+  const { report } = await scanLogs(paths.map(parseInput), config);
   if (replaced !== undefined) baseline = writeBaseline(replaced, report);
   const failing = failingAnomalies(report, options.failOn ?? 'warning', baseline);
   process.stdout.write(await RENDERERS[options.format](report, failing));

@@ -1,7 +1,7 @@
+import type { Input } from '@loopwatch/audit';
 import { LogScan } from '@loopwatch/core';
 import { buildReport, type Report } from '@loopwatch/fleet';
 import type { Config } from '../config/config';
-import { parseInput } from './input';
 import { readLogs } from './read-logs';
 import { SpillFile } from './spill-file';
 
@@ -11,9 +11,9 @@ interface Scanned {
   readonly undone: readonly string[];
 }
 
-export async function scanLogs(paths: readonly string[], config: Config): Promise<Scanned> {
+export async function scanLogs(inputs: readonly Input[], config: Config): Promise<Scanned> {
   const scan = new LogScan(config.engine, new SpillFile());
-  const discards = await readLogs(paths.map(parseInput), config.decoders, (block) => scan.add(block));
+  const discards = await readLogs(inputs, config.decoders, (block) => scan.add(block));
   const report = buildReport(scan.finish(), discards, config.settings, Date.now());
   return { report, undone: [...scan.undoneIds] };
 }

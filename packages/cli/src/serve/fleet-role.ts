@@ -9,6 +9,17 @@ const TICK_MS = 2000;
 /** Mutes expire and clusters retire by the wall clock, so even an unchanged fleet is looked at again. */
 const REBUILD_MS = 30_000;
 
+/** A large fleet's report is kept for this many times what it took to build, which bounds its share of the CPU. */
+const REUSE_FACTOR = 10;
+
+interface Built {
+  readonly report: Report;
+  readonly from: object;
+  readonly asLeader: boolean;
+  readonly at: number;
+  readonly took: number;
+}
+
 const CATCHING_UP: Notice = {
   kind: 'catching-up',
   message: 'This worker has not read all that is stored in Kafka, so this report may be incomplete.',
@@ -18,7 +29,7 @@ const CATCHING_UP: Notice = {
 export class FleetRole {
   readonly notifier: MeasuredNotifier;
   private readonly timer = setInterval(() => this.tick(), TICK_MS);
-  private built: { from: object; at: number; report: Report } | undefined;
+  private built: Built | undefined;
   private recorded: Report | undefined;
   private recording: Promise<void> | undefined;
 
@@ -31,15 +42,7 @@ export class FleetRole {
   }
 
   report(): Report {
-    const [from, at] = [this.source.snapshot(), Date.now()];
-    if (this.built?.from !== from || at - this.built.at > REBUILD_MS) {
-      this.built = {
-        from,
-        at,
-        report: buildReport(from.members, from.discards, this.settings, at, from.notices),
-      };
-    }
-    const { report } = this.built;
+    const { report } = this.isFresh(this.built) ? this.built : (this.built = this.build());
     return this.source.isReady() ? report : { ...report, notices: [CATCHING_UP, ...report.notices] };
   }
 
@@ -51,6 +54,19 @@ export class FleetRole {
   stop(): void {
     clearInterval(this.timer);
     this.notifier.pause();
+  }
+
+  private build(): Built {
+    const [at, asLeader, from] = [Date.now(), this.source.isLeader(), this.source.snapshot()];
+    const report = buildReport(from.members, from.discards, this.settings, at, from.notices);
+    return { report, from, asLeader, at, took: Date.now() - at };
+  }
+
+  private isFresh(built: Built | undefined): built is Built {
+    // What was built before this process led may lack incidents, which would then pass for resolved.
+    if (built?.asLeader !== this.source.isLeader()) return false;
+    const age = Date.now() - built.at;
+    return age < REBUILD_MS && (age < built.took * REUSE_FACTOR || built.from === this.source.snapshot());
   }
 
   private tick(): void {
