@@ -1,5 +1,5 @@
 import { compareReports, failingVerdicts } from '../src';
-import { anomaly, at, member, members, report, reportOf } from './builders';
+import { anomaly, at, AUTOSCALER, client, member, members, report, reportOf } from './builders';
 
 const verdicts = (before, after, undone?) =>
   compareReports(reportOf(before), report([member('prod', after)]), undone).anomalies.map(
@@ -43,6 +43,19 @@ test.each([
   const after = member('prod', { blindSpots: ['errors'] });
   expect(compareReports(report([before]), report([after])).anomalies).toMatchObject([{ verdict }]);
 });
+
+test.each([
+  ['inconclusive', 11, 9],
+  ['fixed', 11, 0.5],
+  ['fixed', 15, 9],
+])(
+  'a 199 s loop is %s after %i minutes in which its client makes %d requests a minute',
+  (verdict, minutes, rate) => {
+    const cost = { ...anomaly().cost, requestsPerDay: 13_000 };
+    const loop = anomaly({ detector: 'hot-loop', periodSeconds: 199, quietSeconds: 597, cost });
+    expect(verdicts(loop, { minutes, clients: [client(AUTOSCALER, rate)] })[0]).toMatch(verdict);
+  },
+);
 
 test('a blind spot that does not hide the fault is no obstacle', () => {
   expect(verdicts(anomaly(), { blindSpots: ['bodies', 'watches'] })[0]).toMatch(/^fixed/);

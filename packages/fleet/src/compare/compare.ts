@@ -4,6 +4,7 @@ import { distinct, groupBy, sum } from '../collections';
 import { familyOf, sharesSubject } from '../incidents/cause';
 import type { Report, ReportedAnomaly, ReportedCluster } from '../types';
 import { hiddenBy, logSeconds } from '../visibility';
+import { secondsToProveAbsent } from './enough-log';
 
 export const VERDICTS = ['new', 'persists', 'inconclusive', 'fixed'] as const;
 export type Verdict = (typeof VERDICTS)[number];
@@ -62,13 +63,14 @@ function judgeAbsence(
   if (hidden.length > 0) {
     return inconclusive(`The later log has no ${hidden.join(' and no ')}, so it cannot show this fault.`);
   }
-  if (before.quietSeconds === null) {
+  const enough = secondsToProveAbsent(before, later);
+  if (enough === null) {
     if (before.state === 'resolved')
       return { ...before, verdict: 'fixed', reason: 'The earlier log shows it undone.' };
     return inconclusive('This fault lasts until it is undone, and the later log does not show it undone.');
   }
-  const [covered, needed] = [minutes(logSeconds(later)), minutes(before.quietSeconds)];
-  if (logSeconds(later) < before.quietSeconds) {
+  const [covered, needed] = [minutes(logSeconds(later)), minutes(enough)];
+  if (logSeconds(later) < enough) {
     return inconclusive(`The later log covers ${covered}, and it takes ${needed} to show that this stopped.`);
   }
   return { ...before, verdict: 'fixed', reason: `Absent from ${covered} of log, where ${needed} is enough.` };
