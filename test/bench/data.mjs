@@ -15,7 +15,12 @@ export function readRecording(path) {
 }
 
 export const withoutBodies = (events) =>
-  events.map((event) => ({ ...event, level: 'Metadata', requestObject: undefined, responseObject: undefined }));
+  events.map((event) => ({
+    ...event,
+    level: 'Metadata',
+    requestObject: undefined,
+    responseObject: undefined,
+  }));
 
 const freshId = (id, copy) => copy.toString(16).padStart(8, '0') + id.slice(8);
 const later = (time, minutes) =>
@@ -57,19 +62,29 @@ function renamed(event, suffix) {
   };
 }
 
-/** A file per cluster, each with a different stretch of the recording that holds `keysEach` keys. */
+/**
+ * A file per cluster, each with a different stretch of the recording that holds `keysEach` keys.
+ * A key keeps only its first two events, so new series arrive as fast as they can.
+ */
 export function writeFleet(folder, events, clusters, keysEach) {
   mkdirSync(folder, { recursive: true });
   const fleet = { inputs: [], events: 0, bytes: 0 };
+  const keys = events.map(keyOf);
+  if (new Set(keys).size < keysEach) throw new Error(`The recording has fewer than ${keysEach} keys.`);
   for (let index = 0; index < clusters; index++) {
-    const keys = new Set();
+    const seen = new Map();
     const stretch = [];
-    for (let at = Math.floor((index * events.length) / clusters); keys.size < keysEach; at++) {
-      const copy = index + clusters * Math.floor(at / events.length);
-      const source = events[at % events.length];
-      const event = { ...renamed(source, copy.toString(36)), auditID: freshId(source.auditID, copy) };
-      keys.add(keyOf(event));
-      stretch.push(event);
+    for (
+      let at = Math.floor((index * events.length) / clusters);
+      seen.size < keysEach;
+      at = (at + 1) % events.length
+    ) {
+      seen.set(keys[at], (seen.get(keys[at]) ?? 0) + 1);
+      if (seen.get(keys[at]) > 2) continue;
+      stretch.push({
+        ...renamed(events[at], index.toString(36)),
+        auditID: freshId(events[at].auditID, index),
+      });
     }
     const cluster = `cluster-${index}`;
     const path = join(folder, `${cluster}.log`);

@@ -1,0 +1,103 @@
+// npm run bench -- [--recording FILE] [--scale 0.25] [--runs 3] [--peers duckdb,jq] [CASE...]
+// Needs Linux (for taskset), bash and jq. The `kafka` case needs Java and Maven too.
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { readRecording, withoutBodies, writeFleet, writeRepeated } from './data.mjs';
+import { loopwatchKeys, PEERS, timed } from './peers.mjs';
+
+const file = (path) => fileURLToPath(new URL(path, import.meta.url));
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    recording: { type: 'string', default: file('../recordings/faulty-cut.log.gz') },
+    scale: { type: 'string', default: '1' },
+    runs: { type: 'string', default: '3' },
+    peers: { type: 'string', default: 'duckdb,jq' },
+  },
+});
+const scale = Number(values.scale);
+const peers = values.peers.split(',');
+const recording = readRecording(values.recording);
+
+const DATA = {
+  metadata: (folder) => writeRepeated(join(folder, 'audit.log'), withoutBodies(recording), 1.2e9 * scale),
+  bodies: (folder) => writeRepeated(join(folder, 'audit.log'), recording, 1.2e9 * scale),
+  varied: (folder) => writeFleet(folder, withoutBodies(recording), Math.ceil(1000 * scale), 1000),
+};
+
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
+const whole = (number) => Math.round(number).toLocaleString('en');
+const spread = (numbers) =>
+  `${median(numbers).toFixed(2)} (${Math.min(...numbers).toFixed(2)}-${Math.max(...numbers).toFixed(2)})`;
+
+function expectSame(what, expected, found) {
+  if (found !== expected) throw new Error(`${what}: ${found}, where ${expected} were expected.`);
+}
+
+/** The programs take turns, so that a busy moment on the machine does not fall on one of them. */
+function measure(data, keys) {
+  const entries = ['scan', ...peers].map((peer) => ({ label: peer, peer, cores: '0' }));
+  if (availableParallelism() > 1) entries.push({ label: 'scan, two cores', peer: 'scan', cores: '0,1' });
+  const times = Object.fromEntries(entries.map(({ label }) => [label, { cpu: [], wall: [] }]));
+  for (let run = 0; run < Number(values.runs); run++) {
+    for (const { label, peer, cores } of entries) {
+      const { output, cpu, wall } = timed(PEERS[peer].command(data), cores);
+      const counts = PEERS[peer].counts(output);
+      expectSame(`Events by ${label}`, data.events, counts.events);
+      if ('keys' in counts) expectSame(`Keys by ${label}`, keys, counts.keys);
+      times[label].cpu.push(cpu);
+      times[label].wall.push(wall);
+    }
+  }
+  return times;
+}
+
+function report(times, data) {
+  const rows = Object.entries(times).map(([label, { cpu, wall }]) => [
+    label,
+    { 'CPU s': spread(cpu), 'wall s': spread(wall), 'events per CPU s': whole(data.events / median(cpu)) },
+  ]);
+  console.table(Object.fromEntries(rows));
+  const ratio = (label, over, under, clock) => {
+    if (!times[over] || !times[under]) return;
+    console.log(`${label}: ${(median(times[over][clock]) / median(times[under][clock])).toFixed(2)}`);
+  };
+  ratio("scan's CPU time over DuckDB's", 'scan', 'duckdb', 'cpu');
+  ratio("jq's CPU time over scan's", 'jq', 'scan', 'cpu');
+  ratio("scan's wall time on one core over two", 'scan', 'scan, two cores', 'wall');
+  console.log(`Load average: ${loadavg()[0].toFixed(1)}`);
+}
+
+function benchFiles(name) {
+  const folder = mkdtempSync(join(tmpdir(), 'loopwatch-bench-'));
+  try {
+    const data = DATA[name](folder);
+    const keys = loopwatchKeys(data);
+    console.log(
+      `\n${name}: ${whole(data.events)} events, ${whole(keys)} keys, ${whole(data.bytes / 1e6)} MB`,
+    );
+    report(measure(data, keys), data);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+function benchKafka() {
+  const options = ['--recording', values.recording, '--scale', values.scale];
+  const { status } = spawnSync(process.execPath, [file('kafka/main.mjs'), ...options], { stdio: 'inherit' });
+  if (status !== 0) process.exitCode = 1;
+}
+
+const cases = [...Object.keys(DATA), 'kafka'];
+const unknown = positionals.find((name) => !cases.includes(name)) ?? peers.find((name) => !(name in PEERS));
+if (unknown) throw new Error(`${unknown} is neither a case (${cases.join(', ')}) nor a peer (duckdb, jq).`);
+
+console.log(`${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}`);
+for (const name of positionals.length > 0 ? positionals : cases) {
+  if (name === 'kafka') benchKafka();
+  else benchFiles(name);
+}
