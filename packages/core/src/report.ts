@@ -45,7 +45,7 @@ export interface Anomaly {
   readonly resolvedAt: string | null;
   /** How long a log must run without it to show that it stopped; null if silence shows nothing. */
   readonly quietSeconds: number | null;
-  /** Tells apart the faults that one detector finds, in words that hold in any cluster, such as `409` or `run-level`. */
+  /** Tells apart the faults that one detector finds, in words that hold in any cluster, such as `quota` or `run-level`. */
   readonly kind: string;
   readonly summary: string;
   /** What to do. A manifest to review, if there is one, follows a blank line and starts with `apiVersion:`. */

@@ -12,6 +12,7 @@ import {
 import { allActivities, isEvents, isReview, tookEffect } from './shapes/calls';
 import { isBuiltIn, isCommandLineTool, isControlPlane, who } from './shapes/clients';
 import { distinct, greatest, groupBy, least, median, sum } from './shapes/lists';
+import { isOwnerLookup, repeatedlyMissing } from './shapes/lookups';
 import { pauseFor } from './shapes/rewrites';
 import { latestRun, mergedTimes, perMinute, type Rhythm, rhythmOf, sustainedLevel } from './shapes/rhythm';
 import { sideEffectsOf } from './shapes/side-effects';
@@ -108,6 +109,11 @@ function describeCycles(key: string, cycles: readonly Cycle[], view: View): Find
   const objects = cycles.map((cycle) => cycle.object);
   const isOneParty = deleters.every((name) => creators.includes(name));
   const target = targetOf(cycles.flatMap((cycle) => cycle.creations));
+  const collectors = new Set(
+    cycles.flatMap((cycle) => cycle.deletions).map(({ activity }) => activity.client),
+  );
+  const isCollectorsLookup = (one: Series) => isOwnerLookup(one) && collectors.has(one.activity.client);
+  const missingOwners = isOneParty ? [] : repeatedlyMissing(view, isCollectorsLookup);
   const isAllBuiltIn = series.every(({ activity }) => isBuiltIn(activity.client));
   return {
     key: `cycle ${key}`,
@@ -124,7 +130,11 @@ function describeCycles(key: string, cycles: readonly Cycle[], view: View): Find
     remedy: isOneParty
       ? 'The controller never recognises what it made. Check how it compares the live object with the wanted one, and have it update in place.'
       : 'Find why the object is removed. If the garbage collector does it, its owner reference is stale or crosses namespaces; if another controller prunes it, exclude it there.',
-    evidence: { createdBy: creators.slice(0, 10), deletedBy: deleters.slice(0, 10) },
+    evidence: {
+      createdBy: creators.slice(0, 10),
+      deletedBy: deleters.slice(0, 10),
+      ...(missingOwners.length > 0 && { missingOwners }),
+    },
   };
 }
 

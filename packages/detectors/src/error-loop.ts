@@ -5,11 +5,13 @@ import {
   MINUTE,
   type Series,
   Trait,
+  type View,
   z,
 } from '@loopwatch/core/plugin-api';
 import { has, isLeaderElection, tookEffect } from './shapes/calls';
 import { isCommandLineTool, isControlPlane, who } from './shapes/clients';
 import { diagnose } from './shapes/failures';
+import { isOwnerLookup, isTokenLookup, repeatedlyMissing } from './shapes/lookups';
 import { distinct, greatest, groupBy, heaviest, least, median, sum } from './shapes/lists';
 import {
   lastBefore,
@@ -48,9 +50,12 @@ interface Failure extends Run, Rhythm {
   readonly series: readonly Series[];
 }
 
-function isFailing({ outcome, key }: Series): boolean {
+function isFailing(series: Series): boolean {
+  const { outcome, key } = series;
   if (outcome === 'throttled') return key.subresource === 'eviction';
   if (outcome !== 'client-error' && outcome !== 'server-error') return false;
+  // These are asked on another's account, and "not found" is their answer.
+  if (isTokenLookup(series) || isOwnerLookup(series)) return false;
   // Probes fail while a server starts, and clients ask for paths to learn what is installed.
   return key.resource !== '' || (outcome === 'server-error' && !HEALTH_PATH.test(key.name));
 }
@@ -148,7 +153,16 @@ function causeOf({ series }: Failure): string {
   return `client ${activity.client.id}`;
 }
 
-function describe(cause: string, failures: readonly Failure[]): Finding {
+/** A 401 has no user, so this is all that points to the caller. */
+function unknownCallers(series: readonly Series[], view: View) {
+  const gone = repeatedlyMissing(view, isTokenLookup);
+  return {
+    addresses: distinct(series.map(({ key }) => key.address)).slice(0, 10),
+    ...(gone.length > 0 && { tokensBoundToDeleted: gone }),
+  };
+}
+
+function describe(cause: string, failures: readonly Failure[], view: View): Finding {
   const series = failures.flatMap((failure) => failure.series);
   const byFailure = groupBy(
     failures,
@@ -186,7 +200,7 @@ function describe(cause: string, failures: readonly Failure[]): Finding {
       requestsByCode: Object.fromEntries(
         [...codes].map(([code, same]) => [code, sum(same, (one) => one.requests)]),
       ),
-      ...(key.code === 401 && { addresses: distinct(series.map((one) => one.key.address)).slice(0, 10) }),
+      ...(key.code === 401 && unknownCallers(series, view)),
     },
   };
 }
@@ -206,7 +220,7 @@ export const errorLoop = defineDetector({
       for (const other of activity.client.activities) judge(other);
     }
     for (const [cause, failures] of groupBy([...judged.values()].flat(), causeOf)) {
-      if (isEnough(failures, options)) yield describe(cause, failures);
+      if (isEnough(failures, options)) yield describe(cause, failures, view);
     }
   },
 });

@@ -31,7 +31,7 @@ const options = z.strictObject({
 });
 type Options = z.output<typeof options>;
 
-/** Pipelines rerun unchanged manifests, so a tool must do it twice as often. So must a loop with no sign against it. */
+/** A tool, or rewriting with no sign against it, must repeat this much more before it is even listed. */
 const BENEFIT_OF_DOUBT = 2;
 /** Below this, logged bodies differ from write to write: the writes carry news. */
 const SAME_BODY_SHARE = 0.5;
@@ -83,6 +83,8 @@ function signOf(rewrites: Rewrites, view: View, options: Options): Sign | undefi
     if (!isTool && alwaysFindsDrift(rewrites)) return 'drift';
     if (!rewrites.isSteady) return undefined;
   }
+  // A release sends every object, changed or not. That is how such tools work, and no loop.
+  if (isTool && !fast) return 'steady';
   if (isRecurringNoOp && rewrites.isSteady) return 'no-op';
 
   const from = Math.max(since, view.now - Math.max(options.minMinutes * MINUTE, options.minRounds * period));
@@ -96,7 +98,12 @@ function signOf(rewrites: Rewrites, view: View, options: Options): Sign | undefi
 function isBlindUpdate({ activity, sign, effect }: Loop): boolean {
   const isBuiltInKind = BUILT_IN_GROUP.test(activity.group);
   const replacesObject = activity.verb === 'update' && activity.subresource === '';
-  return sign === 'steady' && replacesObject && (isBuiltInKind || effect === 'unknown');
+  return (
+    sign === 'steady' &&
+    replacesObject &&
+    !isCommandLineTool(activity.client) &&
+    (isBuiltInKind || effect === 'unknown')
+  );
 }
 
 function storyOf(loops: readonly Loop[]) {
@@ -117,6 +124,7 @@ function describe(
   const period = median(loops.map((loop) => loop.period));
   const story = storyOf(loops) ?? severity;
   const [finding, remedy] = WORDS[story];
+  const isPipeline = severity === 'info' && isCommandLineTool(client);
   return {
     key: `${severity} ${client.id}`,
     severity,
@@ -126,11 +134,11 @@ function describe(
     longestGap: greatest(loops, (loop) => loop.longestGap),
     yieldsTo: YIELDS_TO,
     summary: `${who(client)} rewrites ${targetOf(series)} every ${duration(period)}${finding}.`,
-    remedy,
+    remedy: isPipeline ? 'Nothing, if a pipeline is meant to run this often.' : remedy,
     evidence: {
       noOp: story === 'proved' ? 'proved' : 'inferred',
       provedNoOpWrites: sum(loops, (loop) => loop.provedNoOps),
-      writesExamined: sum(loops, (loop) => loop.writes.length),
+      latestWritesExamined: sum(loops, (loop) => loop.writes.length),
     },
   };
 }
@@ -153,7 +161,7 @@ const WORDS = {
     'Watch one of the objects to see what changes, if anything. Then make the controller skip writes that change nothing, and ignore its own writes.',
   ],
   info: [
-    '; a no-op is only inferred, and these may be status reports',
+    '; this log cannot prove them idle, so a no-op is only inferred',
     'Nothing, if it reports status on a timer. To be sure, log these writes at RequestResponse level for a while.',
   ],
 } as const;

@@ -58,6 +58,13 @@ const YIELDS_TO = ['write-fight', 'churn', 'hot-loop', 'rbac-denial', 'error-loo
 
 const isServed = ({ outcome }: Series) => outcome !== 'denied' && outcome !== 'client-error';
 
+/** The metrics APIs cannot be watched, so autoscalers poll them, and the scale of each target too. */
+const isPolledByDesign = ({ group, subresource }: Activity) =>
+  group.endsWith('metrics.k8s.io') || subresource === 'scale';
+
+const mayList = (activity: Activity) =>
+  (activity.verb === 'list' || activity.verb === 'watch') && !isPolledByDesign(activity);
+
 /** The first page stands for the whole list. */
 function startsList(series: Series): boolean {
   const isList =
@@ -74,6 +81,8 @@ function costOf(series: Series): number {
   // An informer lists once as it starts. A rollout of many is a storm only if those lists are slow.
   const isInformerStart = has(series, Trait.cached | Trait.initialEvents) && !series.hasAtLeast(3);
   if (isInformerStart && slowness < 2) return 0;
+  // A backup goes through each namespace once, which adds up to one list of the cluster.
+  if (series.key.namespace !== '' && !series.hasAtLeast(2)) return 0;
   if (has(series, Trait.pinned)) return PINNED_WEIGHT * slowness;
   let weight = series.key.namespace === '' ? 1 : NAMESPACE_WEIGHT;
   if (has(series, Trait.labelSelector | Trait.fieldSelector)) weight *= SELECTOR_WEIGHT;
@@ -94,6 +103,7 @@ function stormingLists(activity: Activity, { now }: View, { minMinutes, costPerM
 
 /** Asking over and over what one may do oneself is polling. Reviews of others' requests follow their traffic. */
 function readsOneByOne(activity: Activity): boolean {
+  if (isPolledByDesign(activity)) return false;
   if (activity.verb === 'get')
     return activity.resource !== '' && !/^(log|proxy|exec)$/.test(activity.subresource);
   return activity.verb === 'create' && isReview(activity) && activity.resource.startsWith('self');
@@ -175,8 +185,6 @@ function describe(
     },
   };
 }
-
-const mayList = ({ verb }: Activity) => verb === 'list' || verb === 'watch';
 
 export const listStorm = defineDetector({
   name: 'list-storm',

@@ -67,7 +67,7 @@ function findStep(client: Client, rate: number, view: View, options: Options): S
 export const rateShift = defineDetector({
   name: 'rate-shift',
   options,
-  memory: () => ({ steps: {} as Record<string, Step> }),
+  memory: (): { steps: Record<string, Step> } => ({ steps: {} }),
   *detect(view, options, { steps }) {
     const from = view.now - options.minMinutes * MINUTE;
     const levelOf = (counters: readonly (Client | Series)[]) =>

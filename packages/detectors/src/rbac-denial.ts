@@ -87,9 +87,12 @@ function remedyFor(first: Series, denials: readonly Denial[]): { remedy: string;
       risky,
     };
   const caution = risky.length > 0 ? ` Caution: ${listed(risky)} would raise this client's privilege.` : '';
+  const advice = denials.every((denial) => denial.isGranted)
+    ? 'The calls now succeed. If another cluster or release lacks the grant, it is this.'
+    : 'If the client should make these calls, review and apply this; otherwise stop it asking.';
   const yaml = roleYaml(first.key.impersonated || first.key.user, permissions);
   return {
-    remedy: `If the client should make these calls, review and apply this; otherwise stop it asking.${caution}\n\n${yaml}`,
+    remedy: `${advice}${caution}\n\n${yaml}`,
     risky,
   };
 }
@@ -113,17 +116,19 @@ function describe(key: string, denials: readonly Denial[]): Finding {
   const client =
     who(first.activity.client) + (first.key.impersonated && `, acting as ${first.key.impersonated},`);
   const over = denials.length - unsettled.length;
-  const stopsWork = ({ series, requests }: Denial) =>
-    requests > 1 && series.some((one) => isLeaderElection(one) || isControlPlane(one.activity.client));
+  const repeated = unsettled.filter(({ requests }) => requests > 1).flatMap((denial) => denial.series);
+  const cannotLead = repeated.some(isLeaderElection);
+  const isVital = cannotLead || repeated.some(({ activity }) => isControlPlane(activity.client));
   return {
     key,
-    severity: unsettled.some(stopsWork) ? 'critical' : 'warning',
+    severity: isVital ? 'critical' : 'warning',
     series,
     since: least(denials, (denial) => denial.since),
     period: median(unsettled.map((denial) => denial.period).filter((period) => period > 0)),
     longestGap: greatest(unsettled, (denial) => denial.longestGap),
     summary:
       `${client} ${current.length > 0 ? 'is' : 'was'} denied ${listed(unsettled.map(callOf))} again and again` +
+      (cannotLead ? ', which stops its leader election' : '') +
       (over > 0 ? `; ${count(over, 'other permission')} no longer ${over === 1 ? 'is' : 'are'}.` : '.'),
     remedy,
     evidence: {

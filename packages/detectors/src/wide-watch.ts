@@ -109,7 +109,7 @@ export const wideWatch = defineDetector({
       } else if (crowded.length > 0) {
         const callers = greatest(crowded, callersAtOnce);
         const remedy =
-          'Every change is sent to every one of these pods. Filter each watch, for pods with a `spec.nodeName` field selector and otherwise by label or name.';
+          'Every change is sent to every one of these pods. Filter each watch by namespace, label or name, or a watch on pods by `spec.nodeName`.';
         const words = { kind: 'many-pods', severity: 'warning', remedy, evidence: { callers } } as const;
         yield finding(client, crowded.flat(), words, `, from ${callers} pods`);
       } else if (onSecrets.length > 0) {

@@ -121,6 +121,8 @@ function fightAmong(
       ? isProved || isSteady || isAnswered
       : isSteady && (isProved || (isAnswered && tools < series.length));
   if (rhythm.period > RAPID_PERIOD && (allCarryNews || !isSlowFight)) return undefined;
+  // Partners that share an object bring news whenever there is some. Rivals with a counter in the body keep time.
+  if (allCarryNews && !isSteady) return undefined;
 
   // The fight began with the write that the last side to join answered.
   const opening = latestRun(series, pause, since - rhythm.period).since;

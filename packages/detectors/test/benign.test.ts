@@ -310,6 +310,26 @@ const READERS = {
       })),
     ),
   ]),
+  'an autoscaler with 900 targets': briefly(15 * SECOND, 7 * MINUTE, () =>
+    times(900, (index) => [
+      {
+        ...builtIn('horizontal-pod-autoscaler'),
+        verb: 'get',
+        ...object('deployments.apps/scale', `web-${index}`),
+      },
+      {
+        ...builtIn('horizontal-pod-autoscaler'),
+        verb: 'list',
+        traits: Trait.labelSelector,
+        ...object('pods.metrics.k8s.io'),
+      },
+    ]).flat(),
+  ),
+  'a backup going through 600 namespaces': briefly(SECOND, 10 * MINUTE, (round) => ({
+    ...controller('backup'),
+    verb: 'list',
+    ...object('secrets', '', `team-${round}`),
+  })),
   'an API server restart': (driver) =>
     briefly(20 * SECOND, 90 * SECOND, () =>
       times(200, (index) => ({

@@ -43,6 +43,18 @@ test('an apply that creates and a controller that prunes are both named', () => 
   expect(anomaly.users).toEqual([operator.user, controller('pruner').user]);
 });
 
+test('the owner that the garbage collector keeps missing is evidence, not a second anomaly', () => {
+  const collector = builtIn('generic-garbage-collector');
+  const driver = run(cluster(), 11 * SECOND, 10 * MINUTE, () => [
+    ...cycle(operator, collector, policy)(),
+    { ...collector, verb: 'get', code: 404, ...object('configmaps', 'owner') },
+  ]);
+  expect(only(driver)).toMatchObject({
+    users: [operator.user],
+    evidence: { missingOwners: ['configmaps apps/owner'] },
+  });
+});
+
 test('whoever deletes is blamed when a built-in controller only puts the object back', () => {
   const anomaly = only(
     run(

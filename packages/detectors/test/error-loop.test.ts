@@ -1,4 +1,5 @@
 import {
+  apiServer,
   backOff,
   builtIn,
   cluster,
@@ -28,6 +29,7 @@ test.each([
   ['update', 409, {}, 'stale'],
   ['patch', 422, {}, 'invalid'],
   ['get', 404, {}, 'does not exist'],
+  ['delete', 404, {}, 'already gone'],
   ['update', 500, {}, 'cannot serve'],
   ['update', 500, { refusal: 'webhook-failed' }, 'cannot be reached'],
   ['create', 403, { refusal: 'pod-security' }, 'Pod Security'],
@@ -92,6 +94,14 @@ test('a dead webhook that fails every client is one anomaly', () => {
     ),
   );
   expect(only(driver).users).toHaveLength(6);
+});
+
+test("the API server's lookups for a dead pod's token are evidence, not a second anomaly", () => {
+  const driver = run(cluster(), 13 * SECOND, 10 * MINUTE, () => [
+    failing('get', 404, object('pods', 'exporter-x7k2'), apiServer()),
+    failing('list', 401, object('services'), { user: '', pod: '' }),
+  ]);
+  expect(only(driver).evidence.tokensBoundToDeleted).toEqual(['pods apps/exporter-x7k2']);
 });
 
 test('a leader whose token is refused is critical', () => {

@@ -93,6 +93,11 @@ describe('proof', () => {
     expect(only(driver)).toMatchObject({ severity: 'info', evidence: { noOp: 'inferred' } });
   });
 
+  test('releases that keep sending their unchanged objects are only listed', () => {
+    const helm = { ...person, agent: 'Helm/4.2.0', verb: 'patch', resultVersion: 7 };
+    expect(only(run(cluster(), 150 * SECOND, 30 * MINUTE, () => deployments(5, helm))).severity).toBe('info');
+  });
+
   test('a pipeline that applies an unchanged manifest a few times is not a loop', () => {
     const driver = run(cluster(), 8 * MINUTE, 45 * MINUTE, () =>
       deployments(5, { ...person, verb: 'patch', resultVersion: 7 }),

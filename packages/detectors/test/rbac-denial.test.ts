@@ -137,6 +137,18 @@ test('it is found when the log starts in the slowest back-off', () => {
   );
 });
 
+test('a refused leader election gets all that an election needs', () => {
+  const anomaly = only(keepDenying(denied('get', object('leases.coordination.k8s.io', 'lock'))));
+  expect(anomaly).toMatchObject({
+    severity: 'critical',
+    summary: expect.stringContaining('leader election'),
+  });
+  expect(manifests(anomaly)[0].rules).toMatchObject([
+    { resourceNames: ['lock'], verbs: ['get', 'update'] },
+    { verbs: ['create'] },
+  ]);
+});
+
 test('a refused control-plane client is critical', () => {
   expect(only(keepDenying(denied('list', everywhere('nodes'), builtIn('node-controller')))).severity).toBe(
     'critical',

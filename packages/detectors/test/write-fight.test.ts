@@ -3,6 +3,7 @@ import {
   cluster,
   controller,
   CREATED,
+  jitter,
   kubelet,
   MINUTE,
   object,
@@ -150,6 +151,16 @@ test.each([
     ({ detector }) => detector,
   );
   expect(detectors).not.toContain('write-fight');
+});
+
+test('partners that answer each other with news, at no set pace, are not fighting', () => {
+  const driver = cluster();
+  for (let round = 0, at = 0; round < 40; at += (5 + jitter(++round) ** 2 * 90) * SECOND) {
+    driver
+      .send(by('agent', { digest: `need ${round}` }), at)
+      .send(by('allocator', { digest: `got ${round}` }), at + SECOND);
+  }
+  expect(warnings(driver.advance(30 * MINUTE))).toEqual([]);
 });
 
 test('a writer that changes nothing is a loop, not a side', () => {

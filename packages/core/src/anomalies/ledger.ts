@@ -132,7 +132,7 @@ export class Ledger {
     }
     const severity = finding.severity ?? 'warning';
     if (severityRank(severity) > severityRank(record.severity)) record.severity = severity;
-    record.kind = finding.kind ?? '';
+    record.kind ||= finding.kind ?? '';
     record.summary = finding.summary;
     record.remedy = finding.remedy;
     record.evidence = { ...finding.evidence };

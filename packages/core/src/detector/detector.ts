@@ -6,7 +6,7 @@ import type { Client, Series, View } from './view';
 export interface Finding {
   /** Names the cause within the cluster. Findings that share it are one anomaly. */
   readonly key: string;
-  /** The sort of fault, in words that hold in any cluster. */
+  /** The sort of fault, in words that hold in any cluster. An anomaly keeps its first. */
   readonly kind?: string;
   /** `warning` unless given. An open anomaly keeps the highest that it has had. */
   readonly severity?: Severity;

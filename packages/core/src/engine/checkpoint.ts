@@ -12,7 +12,7 @@ export interface EngineCheckpoint {
   clockMinute: number;
   logsStarts: boolean;
   /** Far-future minutes that were counted and dropped, and that a replay must leave out. */
-  strayMinutes: number[];
+  strayMinutes: readonly number[];
   totals: Totals;
   anomalies: AnomalyRecord[];
   /** By detector. */

@@ -4,22 +4,19 @@ import { BEFORE_TIME, Clock } from '../minutes/clock';
 import { MinuteTable } from '../minutes/minute-table';
 import { PendingMinutes, type SpillStore } from '../minutes/pending-minutes';
 import { RequestCounter } from '../minutes/request-counter';
+import { Strays } from '../minutes/strays';
 import type { Anomaly, Approximation, ClusterReport } from '../report';
 import { type Block, ROW_WORDS } from '../requests/block';
 import { eachMinuteOf } from '../requests/row';
-import { DAY, isoTime, MINUTE } from '../time';
+import { MINUTE } from '../time';
 import { foldNames } from '../windows/eviction';
 import { History } from '../windows/history';
 import { CHECKPOINT_VERSION, emptyCheckpoint, type EngineCheckpoint } from './checkpoint';
-import { countNodes, summariseClients } from './client-summary';
+import { countNodes, summariseClients, summariseCluster } from './summary';
 import { Evaluation } from './evaluation';
 import { MinuteFold } from './minute-fold';
 import { type EngineSettings, seriesPerMinute } from './settings';
-import { blindSpots, markApproximate, totalsByVerb } from './totals';
-
-/** Events this far ahead of the clock are misdated: they are counted, and never evaluated. */
-const STRAY_MINUTES = DAY / MINUTE;
-const MOST_STRAYS_REMEMBERED = 100;
+import { markApproximate } from './totals';
 
 export interface EngineConfig {
   readonly settings: EngineSettings;
@@ -36,9 +33,7 @@ export class ClusterEngine {
   private readonly history: History;
   private readonly evaluation: Evaluation;
   private readonly restored: Pick<EngineCheckpoint, 'clients' | 'nodes'>;
-  private strayMinutes: number[];
-  /** For each stray minute that still waits, the sealed minute at which it was noticed. */
-  private readonly straysNoticed = new Map<number, number>();
+  private readonly strays: Strays;
   private retired: Anomaly[] = [];
   private sealed: number;
   /** The last minute in the windows. It trails `sealed` only during a replay. */
@@ -63,7 +58,7 @@ export class ClusterEngine {
     this.history = new History(this.settings.horizonMinutes);
     this.evaluation = new Evaluation(name, config.detectorsFor(name), this.settings, stored);
     this.restored = { clients: stored.clients, nodes: stored.nodes };
-    this.strayMinutes = stored.strayMinutes;
+    this.strays = new Strays(this.clock, stored.strayMinutes);
     this.sealed = stored.sealedMinute;
   }
 
@@ -108,7 +103,7 @@ export class ClusterEngine {
   /** Takes a block that the checkpoint has already counted, only to refill the windows. */
   replay(block: Block): void {
     const isNeeded = (minute: number) =>
-      minute >= this.replayFromMinute && !this.strayMinutes.includes(minute);
+      minute >= this.replayFromMinute && !this.strays.dropped.includes(minute);
     const late = this.file(block, this.folded, isNeeded);
     if (late === undefined) return;
     const fold = new MinuteFold(late, this.history);
@@ -128,13 +123,14 @@ export class ClusterEngine {
       this.seal(minute, minute <= this.closedMinute);
       afterEach?.();
     }
-    this.dropOldStrays();
+    const overdue = this.strays.overdue(this.pending.list(), this.sealed, this.settings.horizonMinutes);
+    for (const minute of overdue) this.dropStray(minute);
   }
 
   /** Seals all that waits, for a cluster that has gone quiet. Minutes that its clock has not closed resolve nothing. */
   sealTail(afterEach?: () => void): void {
     for (const minute of this.pending.list()) {
-      if (this.isStray(minute)) this.dropStray(minute);
+      if (this.strays.includes(minute)) this.dropStray(minute);
       else this.seal(minute, minute <= this.closedMinute);
       afterEach?.();
     }
@@ -150,7 +146,7 @@ export class ClusterEngine {
     const undoCounter = this.counter.beginTrial(this.sealed);
     let previous = this.sealed;
     for (const minute of minutes) {
-      if (this.isStray(minute)) {
+      if (this.strays.includes(minute)) {
         this.countStray(minute, trial);
         continue;
       }
@@ -177,7 +173,7 @@ export class ClusterEngine {
       sealedMinute: this.sealed,
       clockMinute: this.clock.minute,
       logsStarts: this.counter.logsStarts,
-      strayMinutes: this.strayMinutes,
+      strayMinutes: this.strays.dropped,
       ...this.evaluation.stored,
       ...this.clientsAndNodes(),
     });
@@ -204,7 +200,7 @@ export class ClusterEngine {
     } else {
       const oldest = this.pending.list()[0]!;
       if (oldest > this.sealed) this.markApproximate('sealed-early');
-      if (this.isStray(oldest)) this.dropStray(oldest);
+      if (this.strays.includes(oldest)) this.dropStray(oldest);
       else this.seal(oldest, false);
     }
     return true;
@@ -259,10 +255,6 @@ export class ClusterEngine {
     this.history.endMinute();
   }
 
-  private isStray(minute: number): boolean {
-    return this.clock.minute !== BEFORE_TIME && minute > this.clock.minute + STRAY_MINUTES;
-  }
-
   private countStray(minute: number, { totals }: Evaluation): void {
     const table = this.pending.read(minute);
     const fold = new MinuteFold(table, undefined);
@@ -275,22 +267,7 @@ export class ClusterEngine {
   private dropStray(minute: number): void {
     this.countStray(minute, this.evaluation);
     this.pending.remove(minute);
-    this.clock.forget(minute);
-    this.straysNoticed.delete(minute);
-    this.strayMinutes = [...this.strayMinutes, minute].slice(-MOST_STRAYS_REMEMBERED);
-  }
-
-  /** A stray waits one horizon, in case it is the start of the log after a long gap. Longer would pin the replay. */
-  private dropOldStrays(): void {
-    for (const minute of this.straysNoticed.keys()) {
-      if (!this.isStray(minute)) this.straysNoticed.delete(minute);
-    }
-    for (const minute of this.pending.list()) {
-      if (!this.isStray(minute) || this.sealed === BEFORE_TIME) continue;
-      const noticed = this.straysNoticed.get(minute);
-      if (noticed === undefined) this.straysNoticed.set(minute, this.sealed);
-      else if (noticed < this.replayFromMinute) this.dropStray(minute);
-    }
+    this.strays.drop(minute);
   }
 
   private clientsAndNodes(): Pick<EngineCheckpoint, 'clients' | 'nodes'> {
@@ -301,21 +278,7 @@ export class ClusterEngine {
   private describe(evaluation: Evaluation): ClusterReport {
     const { totals, anomalies, detectorErrors } = evaluation.stored;
     return {
-      cluster: {
-        name: this.name,
-        version: totals.version,
-        events: totals.events,
-        requests: totals.requests,
-        blindSpots: blindSpots(totals),
-        approximate: totals.approximations.length > 0,
-        approximations: totals.approximations,
-        firstSeen: totals.firstSeen === null ? null : isoTime(totals.firstSeen),
-        lastSeen: totals.lastSeen === null ? null : isoTime(totals.lastSeen),
-        minutes: totals.minutes,
-        ...this.clientsAndNodes(),
-        totals: totalsByVerb(totals),
-        detectorErrors,
-      },
+      cluster: summariseCluster(this.name, totals, { ...this.clientsAndNodes(), detectorErrors }),
       anomalies: anomalies
         .map((record) => toAnomaly(this.name, record))
         .sort((a, b) => (a.id < b.id ? -1 : 1)),

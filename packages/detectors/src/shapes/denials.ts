@@ -1,5 +1,5 @@
 import { MINUTE, resourceName, type Series, Trait } from '@loopwatch/core/plugin-api';
-import { has } from './calls';
+import { has, isLeaderElection } from './calls';
 import { isAnonymous, isKubelet } from './clients';
 import { distinct, greatest, groupBy } from './lists';
 import {
@@ -87,6 +87,10 @@ export function permissionsFor({ series }: Denial): Permission[] {
     namespace: resource === 'namespaces' ? '' : namespace,
     names: canName ? names : [],
   };
+  // An election reads its lock first, and will go on to create and renew it. A create cannot be limited by name.
+  if (verb === 'get' && series.some(isLeaderElection)) {
+    return [permission, { ...permission, verb: 'update' }, { ...permission, verb: 'create', names: [] }];
+  }
   // An informer lists first, so it has not yet asked for the watch that it will also need.
   const isInformer = verb === 'list' && series.some((one) => has(one, Trait.cached));
   return isInformer ? [permission, { ...permission, verb: 'watch' }] : [permission];

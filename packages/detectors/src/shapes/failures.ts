@@ -15,12 +15,12 @@ const BY_REFUSAL: Partial<Record<Series['key']['refusal'], Diagnosis>> = {
   'pod-security': {
     meaning: 'Pod Security refuses it',
     remedy:
-      "No role cures this. Change the pod's security context to meet the namespace's level; its owner's events list the fields.",
+      "No role cures this. Change the pod's security context to meet the namespace's level; the event with one of these audit ids names the pod and the fields.",
   },
   scc: {
     meaning: 'no security context constraint admits it',
     remedy:
-      "Change the pod's security context, or let its service account use a constraint that fits; its owner's events list the fields.",
+      "Change the pod's security context, or let its service account use a constraint that fits; the event with one of these audit ids names the pod and the fields.",
   },
   'namespace-terminating': {
     meaning: 'the namespace is stuck in deletion',
@@ -34,7 +34,7 @@ const BY_REFUSAL: Partial<Record<Series['key']['refusal'], Diagnosis>> = {
   'webhook-failed': {
     meaning: 'an admission webhook cannot be reached',
     remedy:
-      "Check the webhook's pods, Service and certificate. If its product is gone, delete its webhook configuration.",
+      'The event with one of these audit ids names the webhook. Check its pods, Service and certificate. If its product is gone, delete its webhook configuration.',
   },
   'admission-policy': {
     meaning: 'a ValidatingAdmissionPolicy refuses it',
@@ -83,6 +83,10 @@ const ALREADY_EXISTS: Diagnosis = {
   remedy:
     'The client creates without looking. It should check its cache first or use server-side apply; see that the cache is not filtered so as to hide the object.',
 };
+const ALREADY_GONE: Diagnosis = {
+  meaning: 'the object is already gone',
+  remedy: 'The client deletes without looking. It should delete only what its cache shows to exist.',
+};
 const SERVER_ERROR: Diagnosis = {
   meaning: 'the server cannot serve it',
   remedy:
@@ -96,5 +100,6 @@ const BAD_REQUEST: Diagnosis = {
 
 export function diagnose({ code, verb, refusal }: Series['key']): Diagnosis {
   if (code === 409 && verb === 'create') return ALREADY_EXISTS;
+  if (code === 404 && verb === 'delete') return ALREADY_GONE;
   return BY_REFUSAL[refusal] ?? BY_CODE[code] ?? (code >= 500 ? SERVER_ERROR : BAD_REQUEST);
 }

@@ -32,7 +32,9 @@ export function targetOf(series: readonly Series[]): string {
   const resources = resourcesOf(series);
   const objects = new Set(series.map(({ object }) => object).filter((object) => object !== null));
   const [only] = objects;
-  if (objects.size > 1) return `${objects.size} ${resources}`;
+  const isOneKind = series.every(({ activity }) => activity.resource === series[0]!.activity.resource);
+  if (objects.size > 1)
+    return isOneKind ? `${objects.size} ${resources}` : `${objects.size} objects (${resources})`;
   if (only) return `${resources} ${objectName(only)}`;
   const namespaces = series.map(({ key }) => key.namespace);
   return namespaces.includes('') ? resources : `${resources} in ${listed(namespaces)}`;

@@ -1,8 +1,9 @@
-import type { ClientSummary } from '../report';
-import { HOUR } from '../time';
+import type { ClientSummary, ClusterSummary } from '../report';
+import { HOUR, isoTime } from '../time';
 import type { ClientCounter } from '../windows/groups';
 import type { History } from '../windows/history';
 import type { SeriesCounter } from '../windows/series-counter';
+import { blindSpots, type Totals, totalsByVerb } from './totals';
 
 const MOST_CLIENTS = 200;
 const KUBELETS = 'system:node:*';
@@ -34,4 +35,27 @@ export function countNodes(history: History): number {
     .flatMap((client) => client.activities)
     .flatMap((activity) => activity.series);
   return new Set(series.map(({ key }) => key.user)).size;
+}
+
+export function summariseCluster(
+  name: string,
+  totals: Totals,
+  { clients, nodes, detectorErrors }: Pick<ClusterSummary, 'clients' | 'nodes' | 'detectorErrors'>,
+): ClusterSummary {
+  return {
+    name,
+    version: totals.version,
+    events: totals.events,
+    requests: totals.requests,
+    blindSpots: blindSpots(totals),
+    approximate: totals.approximations.length > 0,
+    approximations: totals.approximations,
+    firstSeen: totals.firstSeen === null ? null : isoTime(totals.firstSeen),
+    lastSeen: totals.lastSeen === null ? null : isoTime(totals.lastSeen),
+    minutes: totals.minutes,
+    clients,
+    nodes,
+    totals: totalsByVerb(totals),
+    detectorErrors,
+  };
 }
