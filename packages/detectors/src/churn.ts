@@ -35,6 +35,7 @@ const BENEFIT_OF_DOUBT = 2;
 /** A large Job or a scale-up makes hundreds of pods. */
 const CONTROL_PLANE_RUNAWAY_FACTOR = 10;
 const RAPID_PERIOD = 2 * MINUTE;
+const LONGEST_PERIOD = 15 * MINUTE;
 const MANY_OBJECTS = 10;
 const CYCLES_OF_MANY = 3;
 /** Creation has run away when less than this share of it is deleted. */
@@ -68,6 +69,11 @@ interface Cycle extends Rhythm {
   readonly cycles: number;
   readonly creations: readonly Series[];
   readonly deletions: readonly Series[];
+}
+
+/** A quick test that spares most names the full one. */
+function isCreatedAgain(series: Series, now: number): boolean {
+  return series.hasAtLeast(2) && creates(series) && series.countSince(now - 2 * LONGEST_PERIOD) >= 2;
 }
 
 function cycleOf(object: ApiObject, now: number, { minMinutes }: Options): Cycle | undefined {
@@ -206,7 +212,7 @@ export const churn = defineDetector({
     const judged = new Map<ApiObject, Cycle | undefined>();
     const judge = (series: Series): Cycle | undefined => {
       const { object } = series;
-      if (object === null || !series.hasAtLeast(2) || !creates(series)) return undefined;
+      if (object === null || !isCreatedAgain(series, view.now)) return undefined;
       if (!judged.has(object)) judged.set(object, cycleOf(object, view.now, options));
       return judged.get(object);
     };
