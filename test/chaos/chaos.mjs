@@ -9,7 +9,7 @@ import * as clients from '../servers/kafka-clients.mjs';
 import { startKafka } from '../servers/kafka.mjs';
 import { waitFor } from '../servers/process.mjs';
 import { startWorker } from '../servers/worker.mjs';
-import { logOf, minuteOfLog } from './traffic.mjs';
+import { logOf, minuteOfLog, timeAt } from './traffic.mjs';
 
 const TOPIC = 'k8s-audit';
 const CLUSTERS = ['east', 'west', 'north', 'south'];
@@ -127,15 +127,17 @@ export async function runChaos({ seed, faults, say = () => undefined }) {
     workers.push(await startWorker(['--brokers', kafka.brokers.join()], { config, env, ready: false }));
   const takeWorker = () => workers.splice(draw(workers.length), 1)[0];
 
+  // The log starts a little ahead of the wall clock, because a backlog notifies nobody.
+  const firstMinute = Math.ceil((Date.now() - timeAt(0)) / 1_800_000) * 30 + 30;
   let minutes = 0;
   let isFlowing = true;
   // A minute is acknowledged before the next is sent, as in a real cluster no event is minutes behind its neighbours.
   const flow = async () => {
-    for (; isFlowing || minutes < 40; minutes++) {
+    for (; isFlowing || minutes < 30; minutes++) {
       const sends = CLUSTERS.map((cluster) =>
-        clients.produce(kafka.brokers, TOPIC, minuteOfLog(cluster, minutes), { cluster }),
+        clients.produce(kafka.brokers, TOPIC, minuteOfLog(cluster, firstMinute + minutes), { cluster }),
       );
-      await Promise.all([...sends, sleep(1000)]);
+      await Promise.all([...sends, sleep(1500)]);
     }
   };
   try {
@@ -143,14 +145,16 @@ export async function runChaos({ seed, faults, say = () => undefined }) {
     await Promise.all([addWorker(), addWorker()]);
     const injectFaults = async () => {
       for (const [index, name] of drawFaults(faults, draw).entries()) {
-        await sleep(2000 + draw(5000));
+        await sleep(1000 + draw(5000));
         say(`${index + 1}/${faults} at minute ${minutes}: ${name}`);
         await FAULTS[name]({ kafka, workers, draw, addWorker, takeWorker });
       }
     };
     await Promise.all([flow(), injectFaults().finally(() => (isFlowing = false))]);
 
-    const logs = Object.fromEntries(CLUSTERS.map((cluster) => [cluster, logOf(cluster, 0, minutes)]));
+    const logs = Object.fromEntries(
+      CLUSTERS.map((cluster) => [cluster, logOf(cluster, firstMinute, firstMinute + minutes)]),
+    );
     const expected = await clients.scanReport(logs, { engine });
     for (const worker of workers) {
       assert.deepEqual(

@@ -109,10 +109,12 @@ public class StreamsCount {
     settings.put("producer.batch.size", 256 << 10);
     settings.put("producer.linger.ms", 100);
     settings.put("producer.compression.type", "lz4");
-    new KafkaStreams(builder.build(), settings).start();
-    while (true) {
+    KafkaStreams streams = new KafkaStreams(builder.build(), settings);
+    streams.start();
+    while (streams.state().isRunningOrRebalancing()) {
       System.out.println("counted " + events + " " + keys.size());
       Thread.sleep(500);
     }
+    System.exit(1);
   }
 }

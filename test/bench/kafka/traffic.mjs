@@ -68,7 +68,8 @@ const MINUTE = 60_000;
 const later = (time, minutes) =>
   new Date(Date.parse(time) + minutes * MINUTE).toISOString().slice(0, 19) + time.slice(19);
 
-/** One cluster: the recording again and again, each copy with its own audit ids and starting when the last ends. */
+/** One cluster, in the past, because Kafka refuses the peer's records if they are dated ahead.
+ * The recording again and again, each copy with its own audit ids and starting when the last ends. */
 export function repeated(recording, copies) {
   const times = recording.map(({ stageTimestamp }) => Date.parse(stageTimestamp)).sort((a, b) => a - b);
   const minutes = Math.ceil((times.at(-1) - times[0]) / MINUTE);
@@ -79,8 +80,8 @@ export function repeated(recording, copies) {
       for (const [index, event] of recording.entries()) {
         const [head, afterId, betweenTimes, tail] = templates[index];
         const id = copy.toString(16).padStart(8, '0') + event.auditID.slice(8);
-        const received = later(event.requestReceivedTimestamp, copy * minutes);
-        yield `c0\t${head}${id}${afterId}${received}${betweenTimes}${later(event.stageTimestamp, copy * minutes)}${tail}\n`;
+        const received = later(event.requestReceivedTimestamp, (copy - copies) * minutes);
+        yield `c0\t${head}${id}${afterId}${received}${betweenTimes}${later(event.stageTimestamp, (copy - copies) * minutes)}${tail}\n`;
       }
     }
   }

@@ -9,7 +9,7 @@ import { type AbortedTransaction, decodeRecords, type Records } from './record-b
 
 const FETCH_API = 1;
 const OFFSET_OUT_OF_RANGE = 1;
-const WAIT_MILLISECONDS = 500;
+const WAIT_MILLISECONDS = 1000;
 const PARTITION_BYTES = 2 ** 20;
 const FETCH_BYTES = 16 * 2 ** 20;
 /** A trickle is gathered for the wait, rather than fetched record by record. */
@@ -103,7 +103,7 @@ export class Fetcher {
         if (leader !== '' && !this.busy.has(leader)) void this.fetch(leader, led);
       }
       await new Promise<void>((resolve) => {
-        const timer = setTimeout(resolve, WAIT_MILLISECONDS * 2);
+        const timer = setTimeout(resolve, WAIT_MILLISECONDS * 1.5);
         this.wake = () => resolve(clearTimeout(timer));
       });
     }
@@ -141,7 +141,7 @@ export class Fetcher {
   /** The role's own regular look at the metadata finds a new leader, and reports an outage. */
   private async recover(failure: unknown): Promise<void> {
     if ((failure as { type?: string }).type?.endsWith('AUTHORIZATION_FAILED')) this.client.report(failure);
-    await this.client.pause(WAIT_MILLISECONDS / 2);
+    await this.client.pause(WAIT_MILLISECONDS / 4);
   }
 }
 

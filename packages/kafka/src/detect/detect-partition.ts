@@ -96,6 +96,13 @@ export class DetectPartition {
     this.advanceTo(this.log.base + next);
   }
 
+  /** Seals what the markers allow. It yields after each minute, because a backlog can hold hours of them. */
+  *seal(): Generator<void> {
+    for (const cluster of this.clusters.values()) {
+      if (!cluster.replay) yield* cluster.sealDue(this.passed, this.reached);
+    }
+  }
+
   /** Goes on from `offset`, because retention has removed what came before. */
   skipTo(offset: number, now: number): void {
     const position = this.log.base + offset;
@@ -197,8 +204,6 @@ export class DetectPartition {
       if (this.isNewTopicId(source)) this.noteLoss(parseSource(source).topic, null, null, now);
     }
     this.passed = (this.clocks.slowest()?.time ?? 0) - this.context.kafka.producerDelaySeconds * 1000;
-    for (const cluster of this.clusters.values())
-      if (!cluster.replay) cluster.sealDue(this.passed, this.reached);
   }
 
   /** Whether the source's topic has been seen before, but only under other ids. */

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type EngineConfig, keepBudget } from '@loopwatch/core';
 import { groupBy, sum } from '@loopwatch/fleet';
 import { type Fetched, Fetcher, logBoundaries, type Position } from '../client/fetcher';
@@ -9,11 +10,12 @@ import { Lifecycle, TopicsChanged } from '../lifecycle';
 import type { DetectStats, Role, RoleOptions } from '../role';
 import { ensureTopics, layoutOf, type OwnTopics, ownTopics, partitionCount } from '../topics';
 import { batchAttributes, inSpan } from '../tracing';
-import { type DetectContext, DetectPartition } from './detect-partition';
+import { type DetectContext, type DetectFlush, DetectPartition } from './detect-partition';
 import { Published } from './published';
 
-const METADATA_MILLISECONDS = 2000;
+const METADATA_MILLISECONDS = 4000;
 const COMMIT_MILLISECONDS = 5000;
+const LONGEST_TURN_MILLISECONDS = 50;
 
 export interface DetectOptions extends RoleOptions {
   readonly engine: EngineConfig;
@@ -50,6 +52,7 @@ class DetectRole {
   private layout = '';
   private committing: Promise<unknown> | undefined;
   private committedAt = 0;
+  private yieldedAt = 0;
 
   constructor(
     private readonly lifecycle: Lifecycle,
@@ -196,7 +199,10 @@ class DetectRole {
     if (log === undefined) return this.recoverOffset(partition, machine);
     owned.end = log.end;
     const batch = log.read();
-    const work = () => machine.take(batch, Date.now());
+    const work = async () => {
+      machine.take(batch, Date.now());
+      for (const sealing = machine.seal(); !sealing.next().done;) await this.letOthersRun();
+    };
     const blocks = batch.records.filter(({ key }) => key !== null).length;
     if (blocks === 0) return work();
     await inSpan('detect', batchAttributes(fetched, blocks), work);
@@ -207,6 +213,13 @@ class DetectRole {
     )) {
       for (const each of machines) each.shed(engine);
     }
+  }
+
+  /** Heartbeats and probes share this thread. */
+  private async letOthersRun(): Promise<void> {
+    if (Date.now() - this.yieldedAt < LONGEST_TURN_MILLISECONDS) return;
+    await nextTurn();
+    this.yieldedAt = Date.now();
   }
 
   private async recoverOffset(partition: number, machine: DetectPartition): Promise<void> {
@@ -222,9 +235,11 @@ class DetectRole {
 
   private async flush(partitions: readonly Owned[], group: Group, isLast: boolean): Promise<void> {
     const now = Date.now();
-    const flushes = partitions.flatMap(
-      ({ machine, end }) => machine?.flush(now, { isBehind: machine.offset < end, isLast }) ?? [],
-    );
+    const flushes: DetectFlush[] = [];
+    for (const { machine, end } of partitions) {
+      if (machine) flushes.push(machine.flush(now, { isBehind: machine.offset < end, isLast }));
+      await this.letOthersRun();
+    }
     for (const stage of [0, 1]) {
       const records = flushes.flatMap(({ stages }) => stages[stage]!);
       if (records.length === 0) continue;

@@ -103,12 +103,14 @@ export class TrackedCluster {
     this.replay = undefined;
   }
 
-  sealDue(passed: number, position: number): void {
-    const minute = this.schedule.due(passed);
-    if (minute === undefined) return;
-    const before = this.engine.sealedMinute;
-    this.engine.sealThrough(minute);
-    if (this.engine.sealedMinute > before) this.sealed(position);
+  *sealDue(passed: number, position: number): Generator<void> {
+    const due = this.schedule.due(passed);
+    if (due === undefined) return;
+    for (const minute of this.engine.pendingMinutes.filter((pending) => pending <= due)) {
+      this.engine.sealThrough(minute);
+      this.sealed(position);
+      yield;
+    }
   }
 
   /** To be called after anything has sealed minutes of the engine. */

@@ -10,7 +10,7 @@ import { ensureTopics, layoutOf, ownTopics, partitionCount } from '../topics';
 import { type FleetSnapshot, FleetState } from './fleet-state';
 import { StoredIncidents } from './stored-incidents';
 
-const METADATA_MILLISECONDS = 2000;
+const METADATA_MILLISECONDS = 4000;
 
 /** It is ready once it has read all that was stored when it started. */
 export interface FleetFeed extends Role<FleetFeedStats> {

@@ -15,7 +15,6 @@ import type { SourcePosition } from './records';
 const Has = { version: 8, resultVersion: 16, digest: 32, auditId: 64, minute: 128 };
 const AUDIT_ID_WORDS = 4;
 const LONGEST_ROW_BYTES = 1 + 4 * 8 + 11 * 4;
-const SERIES_FIELDS = Object.keys(seriesKey({}));
 
 /** Consecutive rows from one source partition, with the position of the first. */
 export interface Run extends SourcePosition {
@@ -36,6 +35,35 @@ interface StoredBlock extends Pick<SourcedBlock, 'cluster' | 'arrival' | 'onTime
 
 export const blockFormat = new Format<StoredBlock>('block');
 
+/** The order is that of the stored format. */
+function parseSeries(id: string): SeriesKey {
+  const values = JSON.parse(id) as never[];
+  return seriesKey({
+    user: values[0],
+    impersonated: values[1],
+    agent: values[2],
+    pod: values[3],
+    address: values[4],
+    verb: values[5],
+    group: values[6],
+    apiVersion: values[7],
+    resource: values[8],
+    subresource: values[9],
+    namespace: values[10],
+    name: values[11],
+    fieldManager: values[12],
+    code: values[13],
+    refusal: values[14],
+    traits: values[15],
+    removedIn: values[16],
+    podSecurityLevel: values[17],
+    podSecurityExemption: values[18],
+    failedOpen: values[19],
+    runLevelLabel: values[20],
+    enforceLabel: values[21],
+  });
+}
+
 /** Most series of a block are already known to the engine by their id, so the fields are parsed only on demand. */
 class StoredSeries implements NamedSeries {
   private parsed: SeriesKey | undefined;
@@ -43,11 +71,7 @@ class StoredSeries implements NamedSeries {
   constructor(readonly id: string) {}
 
   get key(): SeriesKey {
-    if (this.parsed) return this.parsed;
-    const values = JSON.parse(this.id) as unknown[];
-    const fields: Record<string, unknown> = {};
-    SERIES_FIELDS.forEach((name, index) => (fields[name] = values[index]));
-    return (this.parsed = seriesKey(fields));
+    return (this.parsed ??= parseSeries(this.id));
   }
 }
 

@@ -82,6 +82,7 @@ export class DetectWorker {
     this.follow();
     const fetched = broker.fetch(place, machine.offset, most);
     machine.take(fetched, broker.now);
+    Array.from(machine.seal());
     const { stages, commit } = machine.flush(broker.now, { isBehind: machine.offset < fetched.end, isLast });
     this.outbox.fill(stages, [commit]);
   }
