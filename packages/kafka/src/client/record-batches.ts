@@ -7,7 +7,7 @@ const Attribute = { codec: 7, logAppendTime: 8, transactional: 16, control: 32 }
 const LENGTH_PREFIX_BYTES = 12;
 const CURRENT_MAGIC = 2;
 /** Once this much is unpacked, the rest of a fetch waits for the next one. */
-const ENOUGH_BYTES = 16 * 2 ** 20;
+const ENOUGH_BYTES = 6 * 2 ** 20;
 const CLUSTER_HEADER = Buffer.from('cluster');
 
 /** Its bytes share the memory of the whole fetch, so whoever keeps them copies them. */

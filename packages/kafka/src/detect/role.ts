@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { type EngineConfig, keepBudget } from '@loopwatch/core';
 import { groupBy, sum } from '@loopwatch/fleet';
 import { type Fetched, Fetcher, logBoundaries, type Position } from '../client/fetcher';
@@ -14,6 +15,7 @@ import { type DetectContext, type DetectFlush, DetectPartition } from './detect-
 import { Published } from './published';
 
 const METADATA_MILLISECONDS = 4000;
+const HEAP_GROWTH_PERCENT = 40;
 const COMMIT_MILLISECONDS = 5000;
 const LONGEST_TURN_MILLISECONDS = 50;
 
@@ -31,6 +33,8 @@ interface Owned {
 }
 
 export function startDetect(options: DetectOptions): Role<DetectStats> {
+  // Left alone, V8 lets garbage grow to several times the live heap, and the memory budget would mean little.
+  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   const lifecycle = new Lifecycle('detect', options);
   const role = new DetectRole(lifecycle, options);
   lifecycle.start(() => role.session());

@@ -13,6 +13,7 @@ import { Format } from './format';
 import type { SourcePosition } from './records';
 
 const Has = { version: 8, resultVersion: 16, digest: 32, auditId: 64, minute: 128 };
+const MOST_RECENT_SERIES = 20_000;
 const AUDIT_ID_WORDS = 4;
 const LONGEST_ROW_BYTES = 1 + 4 * 8 + 11 * 4;
 
@@ -73,6 +74,17 @@ class StoredSeries implements NamedSeries {
   get key(): SeriesKey {
     return (this.parsed ??= parseSeries(this.id));
   }
+}
+
+/** Blocks repeat their series. One object for each is parsed once, and takes the engine's memory once. */
+const recentSeries = new Map<string, StoredSeries>();
+
+function seriesOf(id: string): StoredSeries {
+  let series = recentSeries.get(id);
+  if (series !== undefined) return series;
+  if (recentSeries.size >= MOST_RECENT_SERIES) recentSeries.clear();
+  recentSeries.set(id, (series = new StoredSeries(id)));
+  return series;
 }
 
 class RowWriter {
@@ -175,5 +187,5 @@ export function decodeBlock(bytes: Uint8Array): SourcedBlock {
       rows[row + Column.stage] = (flags & STAGE_MASK) | isText;
     }
   }
-  return { ...head, runs, series: series.map((id) => new StoredSeries(id)), rows };
+  return { ...head, runs, series: series.map(seriesOf), rows };
 }
