@@ -14,7 +14,7 @@ import { readerOptions } from './cluster-names';
 import { Extractor, noExtractCounts } from './extractor';
 import { isCommitFor, Source } from './source';
 
-const FLUSH_MILLISECONDS = 2000;
+const FLUSH_MILLISECONDS = 3000;
 const PATTERN_MILLISECONDS = 10_000;
 const ADVICE_MILLISECONDS = 5 * 60_000;
 
