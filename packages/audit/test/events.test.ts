@@ -81,6 +81,10 @@ test.each([
   expect(rowOf(event({ requestReceivedTimestamp }))).toMatchObject({ minute, micros });
 });
 
+test.each(['-0', '2.5', '"200"', '1000'])('the status %s is unknown', (code) => {
+  expect(keyOf(JSON.stringify(event()).replace('"code":200', `"code":${code}`)).code).toBe(0);
+});
+
 test('a duration is never negative', () => {
   expect(rowOf(event({ stageTimestamp: '2025-01-01T00:00:00Z' })).duration).toBe(0);
 });

@@ -66,6 +66,11 @@ test('a gzip file that is cut short keeps what was read', async () => {
   expect(await readFiles(write('no-trailer.gz', first.subarray(0, -8)))).toMatchObject({ events: 3000 });
 });
 
+test.each(['text', '\0\0text'])('%j after the end of gzip data is not lost silently', async (trailing) => {
+  const path = write('trailing.gz', Buffer.concat([gzipSync(toLines(events(2))), Buffer.from(trailing)]));
+  expect(await readFiles(path)).toMatchObject({ events: 2, rejections: ['3: bad-gzip'] });
+});
+
 test('an export larger than a record may be is read in parts', async () => {
   const count = Math.ceil(LIMITS.recordBytes / 50_000);
   const result = await readFiles(

@@ -26,7 +26,7 @@ export interface Call {
 export const POD_NAME = 'authentication.kubernetes.io/pod-name';
 
 const isStatusCode = (code: unknown): code is number =>
-  typeof code === 'number' && Number.isInteger(code) && code >= 0 && code < 1000;
+  typeof code === 'number' && Number.isInteger(code) && code > 0 && code < 1000;
 
 export const succeeded = (code: number) => code >= 200 && code < 300;
 

@@ -13,14 +13,14 @@ export const WANTED_ANNOTATION =
 /** The name of one of these is the token, or its hash. */
 const TOKEN_RESOURCES = new Set(['oauthaccesstokens', 'oauthauthorizetokens', 'useroauthaccesstokens']);
 
-/** Copies what it cuts, since a slice would keep the whole of a long string in memory. */
-export function capped(text: string): string {
-  return text.length <= LIMITS.text ? text : Buffer.from(text.slice(0, LIMITS.text)).toString();
+/** A slice keeps the whole of its source in memory, so a part of a long string is copied. */
+export function capped(text: string, source = text): string {
+  return source.length <= LIMITS.text ? text : Buffer.from(text.slice(0, LIMITS.text)).toString();
 }
 
 function before(separator: string, text: string): string {
   const at = text.indexOf(separator);
-  return capped(at < 0 ? text : text.slice(0, at));
+  return capped(at < 0 ? text : text.slice(0, at), text);
 }
 
 const cappedLabel = (label: string | null | undefined) => (typeof label === 'string' ? capped(label) : null);
@@ -44,7 +44,7 @@ function firstFailedOpen(annotations: JsonObject): string {
 }
 
 function objectName(call: Call, facts: BodyFacts): string {
-  if (call.resource === '') return call.path;
+  if (call.resource === '') return capped(call.path, call.path + call.query);
   if (call.name !== '' && TOKEN_RESOURCES.has(call.resource)) return 'redacted';
   return call.name || (facts.name ?? '');
 }
@@ -69,7 +69,7 @@ export function seriesOf(call: Call, facts: BodyFacts): NamedSeries {
     subresource: capped(call.subresource),
     namespace: isNamespace(call) ? name : capped(call.namespace),
     name,
-    fieldManager: capped(query.fieldManager),
+    fieldManager: capped(query.fieldManager, call.query),
     code: call.code,
     refusal: facts.refusal,
     traits: facts.traits | query.traits | annotationTraits(annotations) | leaderElection,

@@ -41,10 +41,12 @@ async function peek(bytes: Bytes): Promise<[head: Buffer, whole: Bytes]> {
 /** Unlike a pipeline, this yields all that was unpacked before a cut or a damaged byte. */
 async function* gunzip(packed: Bytes): Bytes {
   const unpacker = createGunzip({ chunkSize: MIB / 4 });
+  let packedBytes = 0;
   let unpackedBytes = 0;
   const feed = async () => {
     for await (const piece of packed) {
       if (unpacker.destroyed) return;
+      packedBytes += piece.length;
       // Waiting here keeps the last piece apart from the end, whose failure would take its output too.
       await new Promise((written) => unpacker.write(piece, written));
     }
@@ -65,6 +67,8 @@ async function* gunzip(packed: Bytes): Bytes {
     if (rest) yield rest;
     throw new BrokenStream('bad-gzip');
   }
+  // zlib stops without a word at bytes that follow its data.
+  if (unpacker.bytesWritten < packedBytes) throw new BrokenStream('bad-gzip');
 }
 
 const UTF_16: Readonly<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
