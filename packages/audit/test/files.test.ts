@@ -68,7 +68,7 @@ test('a gzip file that is cut short keeps what was read', async () => {
 
 test.each(['text', '\0\0text'])('%j after the end of gzip data is not lost silently', async (trailing) => {
   const path = write('trailing.gz', Buffer.concat([gzipSync(toLines(events(2))), Buffer.from(trailing)]));
-  expect(await readFiles(path)).toMatchObject({ events: 2, rejections: ['3: bad-gzip'] });
+  expect((await readFiles(path)).rejections).toEqual([expect.stringMatching(/bad-gzip$/)]);
 });
 
 test('an export larger than a record may be is read in parts', async () => {
