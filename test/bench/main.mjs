@@ -23,6 +23,8 @@ const scale = Number(values.scale);
 const peers = values.peers.split(',');
 const recording = readRecording(values.recording);
 
+const hasBodies = recording.filter((event) => event.requestObject).length > recording.length / 20;
+
 const DATA = {
   metadata: (folder) => writeRepeated(join(folder, 'audit.log'), withoutBodies(recording), 1.2e9 * scale),
   bodies: (folder) => writeRepeated(join(folder, 'audit.log'), recording, 1.2e9 * scale),
@@ -99,5 +101,7 @@ if (unknown) throw new Error(`${unknown} is neither a case (${cases.join(', ')})
 console.log(`${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}`);
 for (const name of positionals.length > 0 ? positionals : cases) {
   if (name === 'kafka') benchKafka();
+  else if (name === 'bodies' && !hasBodies)
+    console.log('\nbodies: not run; give --recording a log with bodies.');
   else benchFiles(name);
 }

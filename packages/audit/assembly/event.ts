@@ -102,6 +102,7 @@ export function scanEvent(start: usize): usize {
   const row = nextRow();
   if (!end || !row || end - start > MAX_EVENT_BYTES || Fields.escaped & MUST_BE_PLAIN) return 0;
   if (!textLengthOf(Field.auditID) || !textLengthOf(Field.verb) || !isText(Field.requestURI)) return 0;
+  if (isText(Field.code)) return 0;
 
   const path = startOf(Field.requestURI) + 1;
   const uriEnd = path + lengthOf(Field.requestURI) - 2;

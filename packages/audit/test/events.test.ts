@@ -76,13 +76,19 @@ test.each([
   ['2026-03-02T10:00:47.5Z', 47_500_000],
   ['2026-03-02T10:00:47.123456789Z', 47_123_456],
   ['2026-03-02T12:00:47.25+02:00', 47_250_000],
+  ['2026-03-02T15:30:47+0530', 47_000_000],
 ])('reads the time %s', (requestReceivedTimestamp, micros) => {
   const minute = Date.UTC(2026, 2, 2, 10) / 60_000;
   expect(rowOf(event({ requestReceivedTimestamp }))).toMatchObject({ minute, micros });
 });
 
-test.each(['-0', '2.5', '"200"', '1000'])('the status %s is unknown', (code) => {
+test.each(['-0', '2.5', '"OK"', '1000'])('the status %s is unknown', (code) => {
   expect(keyOf(JSON.stringify(event()).replace('"code":200', `"code":${code}`)).code).toBe(0);
+});
+
+test('a status that a shipper turned into text still counts', () => {
+  const row = rowOf(event({ responseStatus: { code: '200' }, requestObject: {} }));
+  expect([row.series.code, row.digest !== 0]).toEqual([200, true]);
 });
 
 test('a duration is never negative', () => {

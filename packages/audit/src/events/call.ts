@@ -25,8 +25,11 @@ export interface Call {
 
 export const POD_NAME = 'authentication.kubernetes.io/pod-name';
 
-const isStatusCode = (code: unknown): code is number =>
-  typeof code === 'number' && Number.isInteger(code) && code > 0 && code < 1000;
+/** Some shippers turn every value into text. */
+function statusCode(value: unknown): number {
+  const code = typeof value === 'string' ? Number(value) : value;
+  return typeof code === 'number' && Number.isInteger(code) && code > 0 && code < 1000 ? code : 0;
+}
 
 export const succeeded = (code: number) => code >= 200 && code < 300;
 
@@ -49,7 +52,7 @@ export function callOf(event: JsonObject): Call {
     subresource: asText(target.subresource),
     namespace: asText(target.namespace),
     name: asText(target.name),
-    code: isStatusCode(status.code) ? status.code : 0,
+    code: statusCode(status.code),
     reason: asText(status.reason),
     message: asText(status.message),
     annotations: asObject(event.annotations),

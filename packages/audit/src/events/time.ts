@@ -1,4 +1,4 @@
-const RFC_3339 = /^((?:19[7-9]\d|2\d{3})-\d\d-\d\d)[T ](\d\d:\d\d):([0-5]\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)$/;
+const RFC_3339 = /^((?:19[7-9]\d|2\d{3})-\d\d-\d\d)[T ](\d\d:\d\d):([0-5]\d)(?:\.(\d+))?(Z|[+-]\d\d:?\d\d)$/;
 const MAX_INT32 = 2 ** 31 - 1;
 
 export interface Instant {
