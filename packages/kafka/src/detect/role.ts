@@ -33,8 +33,6 @@ interface Owned {
 }
 
 export function startDetect(options: DetectOptions): Role<DetectStats> {
-  // Left alone, V8 lets garbage grow to several times the live heap, and the memory budget would mean little.
-  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   const lifecycle = new Lifecycle('detect', options);
   const role = new DetectRole(lifecycle, options);
   lifecycle.start(() => role.session());
@@ -57,6 +55,7 @@ class DetectRole {
   private committing: Promise<unknown> | undefined;
   private committedAt = 0;
   private yieldedAt = 0;
+  private isHeapTight = false;
 
   constructor(
     private readonly lifecycle: Lifecycle,
@@ -210,13 +209,20 @@ class DetectRole {
     const blocks = batch.records.filter(({ key }) => key !== null).length;
     if (blocks === 0) return work();
     await inSpan('detect', batchAttributes(fetched, blocks), work);
+    this.keepWithinBudget();
+  }
+
+  private keepWithinBudget(): void {
     const { machines } = this;
-    for (const engine of keepBudget(
+    const shed = keepBudget(
       machines.flatMap(({ engines }) => engines),
       this.options.engine.settings,
-    )) {
-      for (const each of machines) each.shed(engine);
-    }
+    );
+    for (const engine of shed) for (const machine of machines) machine.shed(engine);
+    if (shed.size === 0 || this.isHeapTight) return;
+    // Left alone, V8 lets garbage grow to several times the live heap. Collecting sooner costs CPU, so it waits until now.
+    setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
+    this.isHeapTight = true;
   }
 
   /** Heartbeats and probes share this thread. */
