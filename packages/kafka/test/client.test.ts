@@ -1,14 +1,12 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import Record from 'kafkajs/src/protocol/recordBatch/record/v0';
+import { RecordBatch } from 'kafkajs/src/protocol/recordBatch/v0';
 import { partitionKey, partitionsOf } from '../src/client/partitions';
 import { decodeRecords } from '../src/client/record-batches';
 import { assignSticky } from '../src/client/sticky-assignment';
 import { kafkaSettings } from '../src/settings';
 
-// eslint-disable-next-line @typescript-eslint/no-require-imports -- kafkajs's own encoder is the other side.
-const [{ RecordBatch }, Record] = ['v0', 'record/v0'].map((path) =>
-  require(`kafkajs/src/protocol/recordBatch/${path}`),
-);
 const RECORDS_START = 61;
 
 async function batchOf(firstOffset: number, messages: object[]): Promise<Buffer> {
