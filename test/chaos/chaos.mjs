@@ -120,6 +120,8 @@ export async function runChaos({ seed, faults, say = () => undefined }) {
     notifications: {
       receivers: { hook: { type: 'webhook', url: { env: 'HOOK_URL' }, secret: { env: 'HOOK_SECRET' } } },
       routes: [{ receiver: 'hook' }],
+      // A fault lasts only half a minute here.
+      waitSeconds: 1,
     },
   };
   const env = { HOOK_URL: receiver.url, HOOK_SECRET: `whsec_${randomBytes(24).toString('base64')}` };
