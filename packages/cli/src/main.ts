@@ -1,6 +1,7 @@
 import { InputError } from '@loopwatch/audit';
 import { CommanderError } from 'commander';
 import { ExitStatus } from './exit-status';
+import { keepHeapTight } from './heap';
 import { createProgram } from './program';
 import { warn } from './terminal';
 import { UsageError } from './usage-error';
@@ -27,4 +28,5 @@ for (const stream of [process.stdout, process.stderr]) {
   // A reader that has seen enough, such as `head`, closes the pipe.
   stream.on('error', (error: NodeJS.ErrnoException) => error.code === 'EPIPE' || crash(error));
 }
+keepHeapTight();
 createProgram().parseAsync().catch(fail);

@@ -14,5 +14,6 @@ export * from './requests/block';
 export { accountOf, FOLDED, isWriteVerb, outcomeOf, productOf } from './requests/identity';
 export { filedMinute, receivedTime } from './requests/row';
 export * from './requests/series-key';
+export { seriesFromId } from './requests/stored-series';
 export { testBlock, type TestEvent } from './testing/test-block';
 export { DAY, isoTime, minuteOf } from './time';

@@ -1,6 +1,7 @@
 import {
   type Activity,
   type Client,
+  type Counter,
   defineDetector,
   type Finding,
   MINUTE,
@@ -12,7 +13,7 @@ import {
 } from '@loopwatch/core/plugin-api';
 import { has, isLockKind, isReview } from './shapes/calls';
 import { countCallers, isBuiltIn, who } from './shapes/clients';
-import { greatest, median, sum } from './shapes/lists';
+import { gather, greatest, median, sum } from './shapes/lists';
 import { latestRun, mergedTimes, perMinute, rhythmOf, sustainedLevel } from './shapes/rhythm';
 import { duration, resourcesOf, roughly, targetOf } from './shapes/words';
 
@@ -52,6 +53,7 @@ const SCANNER_LISTS_PER_MINUTE = 1.5;
 const BUSY_PER_MINUTE = 30 * SECOND;
 /** The control plane lists on behalf of others, as when it empties a namespace. */
 const BUILT_IN_ALLOWANCE = 10;
+const FLOOD_SERIES = 2000;
 const PAUSE = 3 * MINUTE;
 /** Each of these makes a client read again: a refused or broken watch, or a reconcile that never settles. */
 const YIELDS_TO = ['write-fight', 'churn', 'hot-loop', 'rbac-denial', 'error-loop', 'watch-storm'];
@@ -113,10 +115,18 @@ function loopingReads(client: Client, { now }: View, options: Options): Series[]
   const { minMinutes, objectReadsPerMinute, clientReadsPerMinute } = options;
   const from = now - minMinutes * MINUTE;
   const level = (series: readonly Series[]) => sustainedLevel(perMinute(series, now, minMinutes));
-  const reads = client.activities
-    .filter(readsOneByOne)
-    .flatMap((activity) => activity.series)
-    .filter((series) => series.lastSeen >= from && isServed(series));
+  const activities = client.activities.filter(readsOneByOne);
+  const latest = gather(activities, (activity) => activity.changed);
+  // With this many, one minute's series tell the story, and the anomaly keeps the counts of earlier minutes.
+  if (latest.length > FLOOD_SERIES) {
+    const limit = clientReadsPerMinute * (isBuiltIn(client) ? BUILT_IN_ALLOWANCE : 1) * countCallers(latest);
+    const succeeds = sum(latest, ({ outcome }) => Number(outcome === 'success')) * 2 > latest.length;
+    if (succeeds && sustainedLevel(perMinute(activities, now, minMinutes)) >= limit)
+      return latest.filter(isServed);
+  }
+  const reads = gather(activities, (activity) => activity.series).filter(
+    (series) => series.lastSeen >= from && isServed(series),
+  );
   const served = reads.filter(({ outcome }) => outcome === 'success');
   const allowance = isBuiltIn(client) ? BUILT_IN_ALLOWANCE : 1;
   if (served.length > 0 && level(served) >= clientReadsPerMinute * allowance * countCallers(served))
@@ -138,9 +148,13 @@ function describe(
   const series = [...lists, ...reads];
   const main = lists.length > 0 ? lists : reads;
   const { since } = latestRun(series, PAUSE);
-  const rate = median(perMinute(main, view.now, options.minMinutes));
+  const counted = main.length > FLOOD_SERIES ? [...new Set(main.map(({ activity }) => activity))] : main;
+  const rate = median(perMinute<Counter>(counted, view.now, options.minMinutes));
   const callers = countCallers(main);
-  const rhythms = main.map((one) => rhythmOf(mergedTimes([one], since))).filter(({ rounds }) => rounds > 1);
+  const rhythms = main
+    .filter((one) => one.hasAtLeast(2))
+    .map((one) => rhythmOf(mergedTimes([one], since)))
+    .filter(({ rounds }) => rounds > 1);
   const pace = `${roughly(rate)} times a minute${callers > 1 ? ` from ${callers} callers` : ''}`;
   const common = {
     key: client.id,

@@ -58,6 +58,13 @@ test.each([
   ).toEqual([]);
 });
 
+test('reading thousands of different objects a minute is told at its true rate', () => {
+  const driver = run(cluster(), 20, 6 * MINUTE, (round) =>
+    list(object('secrets', `key-${round}`), { verb: 'get' })(),
+  );
+  expect(only(driver)).toMatchObject({ kind: 'reads', evidence: { readsPerMinute: 3000, callers: 1 } });
+});
+
 test('the reads of a write loop belong to that loop', () => {
   const web = object('deployments.apps', 'web');
   const driver = run(cluster(), 500, 10 * MINUTE, () => [

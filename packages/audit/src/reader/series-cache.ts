@@ -1,6 +1,6 @@
 import type { NamedSeries } from '@loopwatch/core';
 
-const MAX_SERIES = 250_000;
+const MAX_SERIES = 32_000;
 
 export interface CachedSeries {
   readonly series: NamedSeries;

@@ -1,4 +1,4 @@
-import type { Block, SpillStore } from '@loopwatch/core';
+import { type Block, seriesFromId, type SpillStore } from '@loopwatch/core';
 import { appendFileSync, mkdtempSync, openSync, readSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -18,9 +18,9 @@ export class SpillFile implements SpillStore {
   private descriptor: number | undefined;
   private size = 0;
 
-  put(block: Block): () => Block {
+  put({ cluster, series, rows }: Block): () => Block {
     const position = this.size;
-    const length = this.append(serialize(block));
+    const length = this.append(serialize({ cluster, ids: series.map(({ id }) => id), rows }));
     return () => this.read(position, length);
   }
 
@@ -40,6 +40,7 @@ export class SpillFile implements SpillStore {
   private read(position: number, length: number): Block {
     const bytes = Buffer.allocUnsafe(length);
     readSync(this.descriptor!, bytes, { position });
-    return deserialize(bytes) as Block;
+    const { cluster, ids, rows } = deserialize(bytes) as Omit<Block, 'series'> & { ids: string[] };
+    return { cluster, series: ids.map(seriesFromId), rows };
   }
 }

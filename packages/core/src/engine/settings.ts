@@ -16,7 +16,7 @@ export const engineSettings = z.strictObject({
   memoryBudgetMiB: z
     .int()
     .min(16)
-    .default(192)
+    .default(128)
     .describe('Memory for counters and waiting events. Past it, names fold into their parent series.'),
   criticalShare: z
     .number()

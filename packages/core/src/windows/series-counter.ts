@@ -5,7 +5,7 @@ import { Column, Stage, STAGE_MASK, TEXT_AUDIT_ID } from '../requests/block';
 import { outcomeOf } from '../requests/identity';
 import type { NamedSeries, SeriesKey } from '../requests/series-key';
 import type { ActivityCounter, ObjectWrites } from './groups';
-import { type Horizon, WindowCounter } from './window-counter';
+import { appended, type Horizon, WindowCounter } from './window-counter';
 
 const RECENT_REQUESTS = 32;
 /** A sample is a request's time, duration, version, result version and digest. */
@@ -61,8 +61,7 @@ export class SeriesCounter extends WindowCounter implements Series {
     if (this.samples.length > 0 && time < this.samples[this.samples.length - SAMPLE_SIZE]!) {
       this.samples.splice(this.firstSampleAfter(time), 0, time, duration, version, resultVersion, digest);
     } else {
-      if (this.samples.length === 0) this.samples = [time, duration, version, resultVersion, digest];
-      else this.samples.push(time, duration, version, resultVersion, digest);
+      this.samples = appended(this.samples, [time, duration, version, resultVersion, digest]);
       this.latestBytes = bytes;
       this.auditId0 = rows[row + Column.auditId]!;
       this.auditId1 = rows[row + Column.auditId + 1]!;

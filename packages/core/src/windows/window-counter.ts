@@ -9,7 +9,16 @@ export interface Horizon {
 /** A window is the time of its first request, then its count. */
 const WINDOW_SIZE = 2;
 
-export function startOfMinute(time: number): number {
+/** Up to this length an array is copied, since `push` leaves spare room and most series stay small. */
+const EXACT_FIT_NUMBERS = 40;
+
+export function appended(numbers: number[], more: number[]): number[] {
+  if (numbers.length < EXACT_FIT_NUMBERS) return numbers.length === 0 ? more : numbers.concat(more);
+  for (const number of more) numbers.push(number);
+  return numbers;
+}
+
+function startOfMinute(time: number): number {
   return Math.floor(time / MINUTE) * MINUTE;
 }
 
@@ -40,11 +49,8 @@ export class WindowCounter implements Counter {
     if (at > 0 && windows[latest]! >= minuteStart) {
       if (time < windows[latest]!) windows[latest] = time;
       windows[latest + 1]! += requests;
-    } else if (windows.length === 0) {
-      // A literal takes no spare room, and most series never get a second window.
-      this.windows = [time, requests];
     } else if (at === windows.length) {
-      windows.push(time, requests);
+      this.windows = appended(windows, [time, requests]);
     } else {
       windows.splice(at, 0, time, requests);
     }

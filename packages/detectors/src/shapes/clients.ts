@@ -53,7 +53,12 @@ export function callerOf({ key }: Series): string {
 }
 
 export function countCallers(series: readonly Series[]): number {
-  return new Set(series.map(callerOf)).size;
+  const startsStretch = ({ key }: Series, index: number) => {
+    const previous = series[index - 1]?.key;
+    return key.user !== previous?.user || key.pod !== previous.pod || key.address !== previous.address;
+  };
+  // A flood is a long stretch from one caller, whose name need be built only once.
+  return new Set(series.filter(startsStretch).map(callerOf)).size;
 }
 
 /** A client's name for a sentence. The agent is added where the account does not give it away. */

@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import { type EngineConfig, keepBudget } from '@loopwatch/core';
 import { groupBy, sum } from '@loopwatch/fleet';
 import { type Fetched, Fetcher, logBoundaries, type Position } from '../client/fetcher';
@@ -15,7 +14,6 @@ import { type DetectContext, type DetectFlush, DetectPartition } from './detect-
 import { Published } from './published';
 
 const METADATA_MILLISECONDS = 4000;
-const HEAP_GROWTH_PERCENT = 40;
 const COMMIT_MILLISECONDS = 5000;
 const LONGEST_TURN_MILLISECONDS = 50;
 
@@ -55,7 +53,6 @@ class DetectRole {
   private committing: Promise<unknown> | undefined;
   private committedAt = 0;
   private yieldedAt = 0;
-  private isHeapTight = false;
 
   constructor(
     private readonly lifecycle: Lifecycle,
@@ -219,10 +216,6 @@ class DetectRole {
       this.options.engine.settings,
     );
     for (const engine of shed) for (const machine of machines) machine.shed(engine);
-    if (shed.size === 0 || this.isHeapTight) return;
-    // Left alone, V8 lets garbage grow to several times the live heap. Collecting sooner costs CPU, so it waits until now.
-    setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
-    this.isHeapTight = true;
   }
 
   /** Heartbeats and probes share this thread. */

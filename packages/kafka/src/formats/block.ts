@@ -1,19 +1,9 @@
-import {
-  type Block,
-  Column,
-  type NamedSeries,
-  ROW_WORDS,
-  seriesKey,
-  type SeriesKey,
-  STAGE_MASK,
-  TEXT_AUDIT_ID,
-} from '@loopwatch/core';
+import { type Block, Column, ROW_WORDS, seriesFromId, STAGE_MASK, TEXT_AUDIT_ID } from '@loopwatch/core';
 import { Cursor } from '../client/cursor';
 import { Format } from './format';
 import type { SourcePosition } from './records';
 
 const Has = { version: 8, resultVersion: 16, digest: 32, auditId: 64, minute: 128 };
-const MOST_RECENT_SERIES = 20_000;
 const AUDIT_ID_WORDS = 4;
 const LONGEST_ROW_BYTES = 1 + 4 * 8 + 11 * 4;
 
@@ -35,57 +25,6 @@ interface StoredBlock extends Pick<SourcedBlock, 'cluster' | 'arrival' | 'onTime
 }
 
 export const blockFormat = new Format<StoredBlock>('block');
-
-/** The order is that of the stored format. */
-function parseSeries(id: string): SeriesKey {
-  const values = JSON.parse(id) as never[];
-  return seriesKey({
-    user: values[0],
-    impersonated: values[1],
-    agent: values[2],
-    pod: values[3],
-    address: values[4],
-    verb: values[5],
-    group: values[6],
-    apiVersion: values[7],
-    resource: values[8],
-    subresource: values[9],
-    namespace: values[10],
-    name: values[11],
-    fieldManager: values[12],
-    code: values[13],
-    refusal: values[14],
-    traits: values[15],
-    removedIn: values[16],
-    podSecurityLevel: values[17],
-    podSecurityExemption: values[18],
-    failedOpen: values[19],
-    runLevelLabel: values[20],
-    enforceLabel: values[21],
-  });
-}
-
-/** Most series of a block are already known to the engine by their id, so the fields are parsed only on demand. */
-class StoredSeries implements NamedSeries {
-  private parsed: SeriesKey | undefined;
-
-  constructor(readonly id: string) {}
-
-  get key(): SeriesKey {
-    return (this.parsed ??= parseSeries(this.id));
-  }
-}
-
-/** Blocks repeat their series. One object for each is parsed once, and takes the engine's memory once. */
-const recentSeries = new Map<string, StoredSeries>();
-
-function seriesOf(id: string): StoredSeries {
-  let series = recentSeries.get(id);
-  if (series !== undefined) return series;
-  if (recentSeries.size >= MOST_RECENT_SERIES) recentSeries.clear();
-  recentSeries.set(id, (series = new StoredSeries(id)));
-  return series;
-}
 
 class RowWriter {
   at = 0;
@@ -187,5 +126,5 @@ export function decodeBlock(bytes: Uint8Array): SourcedBlock {
       rows[row + Column.stage] = (flags & STAGE_MASK) | isText;
     }
   }
-  return { ...head, runs, series: series.map(seriesOf), rows };
+  return { ...head, runs, series: series.map(seriesFromId), rows };
 }
