@@ -3,6 +3,7 @@ import { appendFileSync, renameSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createServer as createTcpServer } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
 import { startProcess, waitFor } from '../servers/process.mjs';
 import { BINARY, startWorker } from '../servers/worker.mjs';
 import { scratchFolder } from './support/binary';
@@ -144,6 +145,8 @@ describe('run refuses to start', () => {
     [['--embedded', '--brokers', 'no-port'], 'cannot be used with'],
     [['--embedded', '--listen', '9480'], '--listen: Expected HOST:PORT'],
     [['--embedded', ...ANY_PORT, '--follow', 'absent.log'], 'absent.log'],
+    [['--embedded', ...ANY_PORT, '--follow', '.'], 'directory'],
+    [['--embedded', ...ANY_PORT, '--follow', save('old.log.gz', gzipSync('{}'))], 'uncompressed'],
     [['--embedded', ...ANY_PORT, '--config', 'no-url.yaml'], 'notifications.receivers.chat: '],
   ])('with %j', (args, cause) => {
     expect(loopwatch(['run', ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });

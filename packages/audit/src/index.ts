@@ -1,5 +1,5 @@
 export type { FileRejection } from './files/file-reader';
-export { followFile, type FollowOptions } from './files/follow';
+export { checkFollowable, followFile, type FollowOptions } from './files/follow';
 export { InputError, type Input } from './files/inputs';
 export { readPaths, type Progress, type ReadPathsOptions } from './files/read-paths';
 export { stripBodies, type StrippedBatch } from './gateway/strip-bodies';

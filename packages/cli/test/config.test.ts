@@ -110,3 +110,8 @@ describe('docs/configuration.md', () => {
     expect(settings.mutes).toMatchObject([{ until: '2027-03-01' }]);
   });
 });
+
+test.each([
+  ['mutes: [{ detector: hotloop, reason: known }]', 'unknown detector'],
+  ['detectors: { fleet-outlier: { enabled: false } }', 'silence it with a mute'],
+])('%s is refused', (text, message) => expect(load(text)).rejects.toThrow(message));

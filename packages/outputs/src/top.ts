@@ -28,7 +28,8 @@ function decimal(value: number | undefined): string {
 
 /** The figures come first, so that long names push nothing out of line. Names are never cut. */
 export function renderTopText({ by, rows, total }: TopTable): string {
-  if (rows.length === 0) return 'No request matches.\n';
+  if (rows.length === 0)
+    return 'No request matches. A pattern must match the whole value; `*` matches any text.\n';
   const figures = ['REQUESTS', 'PER MIN', 'ERRORS', 'LOGGED', 'P50 MS', 'P99 MS'];
   const cells = rows.map(({ key, requests, requestsPerMinute, errors, auditBytes, latencyMs }) => [
     whole(requests),

@@ -21,7 +21,7 @@ test('the text lines up, and says how much it shows', () => {
    2 of 70 groups, 20,000 requests in all
    "
   `);
-  expect(renderTopText(tableOf())).toBe('No request matches.\n');
+  expect(renderTopText(tableOf())).toMatch(/^No request matches/);
 });
 
 test('the CSV has plain numbers', () => {

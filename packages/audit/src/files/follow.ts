@@ -1,7 +1,9 @@
+import { closeSync, openSync, readSync } from 'node:fs';
 import type { EnvelopeOptions } from '../envelopes/unwrap';
 import { CHUNK_BYTES, lineChunks } from './chunks';
 import { FileReader, type FileResult } from './file-reader';
 import { InputError, type Input } from './inputs';
+import { isPlainText } from './streams';
 
 export interface FollowOptions extends EnvelopeOptions {
   /** Ends the iteration, after one last look at the file. */
@@ -9,6 +11,23 @@ export interface FollowOptions extends EnvelopeOptions {
   /** Skip what the file holds already. */
   readonly fromEnd?: boolean;
   readonly pollMillis?: number;
+}
+
+/** Throws `InputError` unless the path is a file that can be followed. */
+export function checkFollowable(path: string): void {
+  try {
+    const head = Buffer.alloc(2);
+    const descriptor = openSync(path, 'r');
+    try {
+      readSync(descriptor, head);
+    } finally {
+      closeSync(descriptor);
+    }
+    if (!isPlainText(head))
+      throw new Error('only an uncompressed UTF-8 log can be followed; use scan for this one');
+  } catch (error) {
+    throw new InputError(path, error);
+  }
 }
 
 /**

@@ -31,6 +31,7 @@ function readBaseline(path: string): Baseline {
 function writeBaseline(path: string, report: Report): Baseline {
   const text = formatBaseline(report);
   orUsageError(`cannot write ${path}`, () => writeFileSync(path, text));
+  warn(`wrote the baseline ${path}`);
   return parseBaseline(text);
 }
 
@@ -46,6 +47,7 @@ export async function scan(paths: string[], options: ScanOptions): Promise<void>
   const failing = failingAnomalies(report, options.failOn ?? 'warning', baseline);
   process.stdout.write(await RENDERERS[options.format](report, failing));
 
+  if (options.baseline !== undefined && failing.length === 0) warn('nothing is new since the baseline');
   if (failing.length > 0 && (options.failOn || baseline)) {
     process.exitCode = ExitStatus.failed;
     if (!baseline) return;

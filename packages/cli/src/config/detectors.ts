@@ -5,6 +5,9 @@ import type { ConfigFile } from './config-file';
 import type { Plugin } from './plugins';
 import type { Settings } from './schema';
 
+/** These compare clusters, and take their settings from `fleet`. */
+const FLEET_DETECTORS = ['fleet-outlier', 'cluster-silent'];
+
 type Choice = ConfiguredDetector & { readonly enabled: boolean };
 
 /** Built-ins, then rules, then plugins, which is the order in which they run. */
@@ -32,12 +35,23 @@ export function configureDetectors(
   function choose(name: string, parent: (string | number)[], override = {}): Choice {
     const path = [...parent, 'detectors', name];
     const detector = byName.get(name);
+    if (FLEET_DETECTORS.includes(name))
+      throw file.error({ path, message: 'set it under fleet, or silence it with a mute' });
     if (detector === undefined) {
       throw file.error({ path, message: `unknown detector; there are ${[...byName.keys()].join(', ')}` });
     }
     const { enabled = true, ...options } = { ...settings.detectors[name], ...override };
     return { detector, enabled, options: file.parse(detector.options, path, options) };
   }
+
+  const mutable = [...byName.keys(), ...FLEET_DETECTORS];
+  settings.mutes.forEach(({ detector }, index) => {
+    if (detector === undefined || mutable.some((name) => matchesWildcard(detector, name))) return;
+    throw file.error({
+      path: ['mutes', index, 'detector'],
+      message: `unknown detector; there are ${mutable.join(', ')}`,
+    });
+  });
 
   const names = new Set([...byName.keys(), ...Object.keys(settings.detectors)]);
   const general = [...names].map((name) => choose(name, []));

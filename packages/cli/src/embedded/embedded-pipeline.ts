@@ -1,12 +1,18 @@
-import { createReader, explainRejections, followFile, type Input, type ReadResult } from '@loopwatch/audit';
+import {
+  checkFollowable,
+  createReader,
+  explainRejections,
+  followFile,
+  type Input,
+  type ReadResult,
+} from '@loopwatch/audit';
 import { ROW_WORDS } from '@loopwatch/core';
 import { memoryLedger, type Notice, sum } from '@loopwatch/fleet';
-import { accessSync, constants } from 'node:fs';
 import type { Logger } from 'pino';
 import type { Config } from '../config/config';
 import { MOST_CLUSTERS } from '../logs/read-logs';
 import type { BatchSink, FleetSource, Pipeline } from '../serve/pipeline';
-import { messageOf, orUsageError } from '../usage-error';
+import { messageOf } from '../usage-error';
 import { LiveClusters } from './live-clusters';
 
 /** About 4 MB of rows: a backlog is sealed as it is read, and live events at the fleet role's pace. */
@@ -20,7 +26,7 @@ const FORGETFUL: Notice = {
 };
 
 export function startEmbeddedPipeline(followed: readonly Input[], config: Config, logger: Logger): Pipeline {
-  for (const { path } of followed) orUsageError('--follow', () => accessSync(path, constants.R_OK));
+  for (const { path } of followed) checkFollowable(path);
   const clusters = new LiveClusters(config.engine);
   const read = {
     records: 0,

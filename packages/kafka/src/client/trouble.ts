@@ -1,6 +1,8 @@
 import type { Logger } from '../role';
 
 const REPEAT_MILLISECONDS = 5 * 60_000;
+/** A broker answers so for a few seconds when it starts, creates a topic or moves a leader. */
+const PASSING = /COORDINATOR|has no leader/;
 
 /** What kafkajs's errors may carry, and `Client` adds. */
 export interface KafkaError extends Error {
@@ -55,7 +57,7 @@ export class TroubleLog {
     if (this.lastLogged.has(message)) return;
     this.lastLogged.set(message, now);
     this.isOwedRecovery = true;
-    logger.error({}, `${message} Retrying.`);
+    logger[PASSING.test(message) ? 'warn' : 'error']({}, `${message} Retrying.`);
   }
 
   recovered(logger: Logger): void {

@@ -23,6 +23,9 @@ const BECAUSE: Record<Approximation, string> = {
   'lost-history': 'Some events were lost before they were read.',
 };
 
+const ENOUGH_MINUTES = 10;
+const TOO_SHORT = `Under ${ENOUGH_MINUTES} minutes of log, so it cannot see a slow loop. Even a fast one needs about five.`;
+
 const NAMED_CLUSTERS = 3;
 
 /** Says each thing once, with the clusters that it holds for. */
@@ -56,7 +59,10 @@ interface Sources {
 
 /** What a reader must know before taking a quiet report for a healthy cluster, under headings. */
 export function limitsOf({ input, clusters, notices }: Sources): [heading: string, lines: string[]][] {
-  const blind = perCluster(clusters, ({ blindSpots }) => blindSpots.map((spot) => HIDES[spot]));
+  const blind = perCluster(clusters, ({ blindSpots, minutes }) => [
+    ...(minutes < ENOUGH_MINUTES ? [TOO_SHORT] : []),
+    ...blindSpots.map((spot) => HIDES[spot]),
+  ]);
   const sections: [string, string[]][] = [
     ['About the input', [...notices.map(({ message }) => message), ...inputLines(input)]],
     [
@@ -72,7 +78,7 @@ export function limitsOf({ input, clusters, notices }: Sources): [heading: strin
       blind.length > 0 || clusters.length === 0
         ? blind
         : [
-            'No blind spot found: reads, watches, writes, failures and bodies are all logged. Requests that the audit policy leaves out stay unseen.',
+            'No blind spot found: it has reads, watches, writes, failures and some bodies. Whatever the audit policy leaves out stays unseen.',
           ],
     ],
   ];
