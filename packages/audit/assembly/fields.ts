@@ -14,12 +14,12 @@ export const enum Field {
   resource,
   subresource,
   namespaceName,
-  name,
   code,
   reason,
   message,
   dryRun,
   podOs,
+  name,
 
   // Then those that count toward an event's size, unless they are inside another.
   auditID,
@@ -49,7 +49,6 @@ export const enum Field {
   level,
   keptFacts,
 }
-export const LAST_SIGNED = Field.podOs;
 export const LAST_SIZED = Field.annotations;
 
 /** One of an object's keys. They form a ring in the order that the API server writes them, so the next is usually a hit. */

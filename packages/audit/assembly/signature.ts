@@ -1,4 +1,5 @@
 // A signature is a JSON list of what decides an event's series, without what changes from call to call.
+// The object's name follows the list, after a zero byte, so that calls which differ only in that are read once.
 // The scanner does not know what any of it means: src/scanner/signature.ts hands it to the reference code.
 import { appendAnnotations } from './annotations';
 import {
@@ -17,7 +18,7 @@ import {
   ZERO,
 } from './bytes';
 import { hasBody } from './call';
-import { appendField, Field, has, LAST_SIGNED, textLengthOf } from './fields';
+import { appendField, Field, has, textLengthOf } from './fields';
 import { SIGNATURE } from './memory';
 import { intern } from './texts';
 
@@ -48,6 +49,11 @@ function appendQuery(to: usize, at: usize, end: usize): usize {
   return to;
 }
 
+// @inline
+function appendOrZero(to: usize, field: Field): usize {
+  return has(field) ? appendField(to, field) : appendByte(to, ZERO);
+}
+
 /** The number of the current event's signature, or -1. `facts` is what the gateway kept, if anything. */
 export function internSignature(
   path: usize,
@@ -57,9 +63,7 @@ export function internSignature(
   factsEnd: usize,
 ): i32 {
   let to = appendByte(SIGNATURE, OPEN_LIST);
-  for (let field = 0; field <= LAST_SIGNED; field++) {
-    to = appendByte(has(field) ? appendField(to, field) : appendByte(to, ZERO), COMMA);
-  }
+  for (let field = 0; field < Field.name; field++) to = appendByte(appendOrZero(to, field), COMMA);
   to = appendByte(to, QUOTE);
   if (textLengthOf(Field.resource) == 0) to = append(to, path, pathEnd - path);
   if (pathEnd < uriEnd) to = appendQuery(to, pathEnd + 1, uriEnd);
@@ -67,5 +71,5 @@ export function internSignature(
   to = appendByte(appendAnnotations(appendByte(appendByte(to, QUOTE), COMMA)), COMMA);
   to = appendByte(to, ZERO + u32(hasBody()));
   if (facts) to = append(appendByte(to, COMMA), facts, factsEnd - facts);
-  return intern(SIGNATURE, appendByte(to, CLOSE_LIST));
+  return intern(SIGNATURE, appendOrZero(appendByte(appendByte(to, CLOSE_LIST), 0), Field.name));
 }

@@ -84,12 +84,16 @@ function failureOf(failed: readonly Series[], successes: readonly Series[]): Fai
 
 /** Failures on single objects, or of calls that name none. */
 function failuresByObject(failed: readonly Series[], succeeded: readonly Series[]): Failure[] {
-  const targetKey = ({ key }: Series) => `${key.namespace}/${key.name}`;
-  const repeated = [...groupBy(failed, targetKey)].filter(
+  const targetKey = ({ key, object }: Series) => object ?? `${key.namespace}/${key.name}`;
+  const failedByTarget = groupBy(failed, targetKey);
+  const repeated = [...failedByTarget].filter(
     ([, same]) => same.length > 1 || same[0]!.hasAtLeast(FAILURES_PER_OBJECT),
   );
   if (repeated.length === 0) return [];
-  const successesByTarget = groupBy(succeeded, targetKey);
+  const successesByTarget = groupBy(
+    succeeded.filter((series) => failedByTarget.has(targetKey(series))),
+    targetKey,
+  );
   return repeated.map(([target, same]) => {
     const { key, object } = same[0]!;
     // Whoever creates a missing object ends the wait for it.

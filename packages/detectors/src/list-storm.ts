@@ -116,6 +116,8 @@ function loopingReads(client: Client, { now }: View, options: Options): Series[]
   const from = now - minMinutes * MINUTE;
   const level = (series: readonly Series[]) => sustainedLevel(perMinute(series, now, minMinutes));
   const activities = client.activities.filter(readsOneByOne);
+  const fewestReads = Math.min(objectReadsPerMinute, clientReadsPerMinute) * minMinutes * 0.8;
+  if (sum(activities, (activity) => activity.countSince(from)) < fewestReads) return [];
   const latest = gather(activities, (activity) => activity.changed);
   // With this many, one minute's series tell the story, and the anomaly keeps the counts of earlier minutes.
   if (latest.length > FLOOD_SERIES) {
@@ -204,15 +206,11 @@ export const listStorm = defineDetector({
   name: 'list-storm',
   options,
   *detect(view, options) {
-    const from = view.now - options.minMinutes * MINUTE;
-    const fewestReads =
-      Math.min(options.objectReadsPerMinute, options.clientReadsPerMinute) * options.minMinutes * 0.8;
     const listing = new Set<Client>();
     const reading = new Set<Client>();
     for (const activity of view.changed) {
       if (mayList(activity) && activity.changed.some(startsList)) listing.add(activity.client);
-      else if (readsOneByOne(activity) && activity.client.countSince(from) >= fewestReads)
-        reading.add(activity.client);
+      else if (readsOneByOne(activity)) reading.add(activity.client);
     }
     for (const client of new Set([...listing, ...reading])) {
       const activities = listing.has(client) ? client.activities.filter(mayList) : [];

@@ -8,7 +8,7 @@ import {
   z,
 } from '@loopwatch/core/plugin-api';
 import { isBuiltIn, isCommandLineTool, who } from './shapes/clients';
-import { distinct, greatest, groupBy, median, sum } from './shapes/lists';
+import { distinct, gather, groupBy, median } from './shapes/lists';
 import { perMinute, sustainedLevel } from './shapes/rhythm';
 import { listed, resourcesOf, roughly } from './shapes/words';
 
@@ -41,7 +41,18 @@ interface Step {
   agentsBefore: string[];
 }
 
-const seriesOf = (client: Client) => client.activities.flatMap((activity) => activity.series);
+const seriesOf = (client: Client) => gather(client.activities, (activity) => activity.series);
+
+/** The most requests in any `length` minutes in a row. */
+function busiestStretch(minutes: readonly number[], length: number): number {
+  let requests = 0;
+  let most = 0;
+  minutes.forEach((inMinute, index) => {
+    requests += inMinute - (index < length ? 0 : minutes[index - length]!);
+    most = Math.max(most, requests);
+  });
+  return most;
+}
 
 function findStep(client: Client, rate: number, view: View, options: Options): Step | undefined {
   const known = Math.ceil((view.now - client.runStart(Infinity)) / MINUTE);
@@ -57,8 +68,8 @@ function findStep(client: Client, rate: number, view: View, options: Options): S
 
   // Its busiest earlier stretch, so that a client with regular busy spells is measured against those.
   const stretch = Math.min(options.minMinutes, earlier.length);
-  const stretches = earlier.slice(stretch - 1).map((_, start) => earlier.slice(start, start + stretch));
-  const before = greatest(stretches, (minutes) => sum(minutes, (requests) => requests) / stretch);
+  const before = busiestStretch(earlier, stretch) / stretch;
+  if (rate < before * options.factor) return undefined;
   const at = view.now - (known - lastLow - 1) * MINUTE;
   const old = seriesOf(client).filter((series) => series.runStart(Infinity) < at - RAMP_MINUTES * MINUTE);
   return { at, before, agentsBefore: distinct(old.map(({ key }) => key.agent)).slice(0, 5) };

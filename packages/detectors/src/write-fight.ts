@@ -13,6 +13,7 @@ import {
 import { has, isEvents, isLockKind, isRewrite, tookEffect } from './shapes/calls';
 import { isBuiltIn, isCommandLineTool, isControlPlane, serviceAccountOf, who } from './shapes/clients';
 import { distinct, greatest, groupBy, least, median } from './shapes/lists';
+import { remembered } from './shapes/remembered';
 import { pauseFor } from './shapes/rewrites';
 import { latestRun, type Rhythm, rhythmOf } from './shapes/rhythm';
 import { sideEffectsOf } from './shapes/side-effects';
@@ -44,15 +45,9 @@ interface Fight extends Rhythm {
 
 type SideOf = (write: Write) => string;
 
-/** Names a side once for each series, not for each write. */
-function bySeries(nameOf: (series: Series) => string): SideOf {
-  const names = new WeakMap<Series, string>();
-  return ({ series }) => names.get(series) ?? names.set(series, nameOf(series)).get(series)!;
-}
+const byClient: SideOf = ({ series }) => who(series.activity.client);
 
-const byClient = bySeries(({ activity }) => who(activity.client));
-
-const byReplica = bySeries(({ key, activity }) => {
+const replicaOf = remembered(({ key, activity }: Series) => {
   // A load balancer can change a caller's address, which must not make a lock look contested.
   const address = serviceAccountOf(key.user) && !isLockKind(activity) ? key.address : '';
   const replica = key.pod || address || (key.user === activity.client.account ? '' : key.user);
@@ -60,6 +55,8 @@ const byReplica = bySeries(({ key, activity }) => {
     .filter(Boolean)
     .join(' ');
 });
+
+const byReplica: SideOf = ({ series }) => replicaOf(series);
 
 /** One controller that is given two definitions of an object sends each of them in turn. */
 const byBody: SideOf = (write) => `${byClient(write)} with body ${(write.digest >>> 0).toString(16)}`;
@@ -146,11 +143,19 @@ function mayBeFighting(rivals: readonly Series[], { minRounds }: Options): boole
   return bodies.size > 1 && bodies.size <= minRounds;
 }
 
-function fightOver(object: ApiObject, part: string, view: View, options: Options): Fight | undefined {
-  const rivals = object.writes.filter(
-    (series) => partOf(series) === part && isRewrite(series.activity) && tookEffect(series),
+/** The series that rewrite the same part of the object, this one among them. */
+function rivalsOf(series: Series, object: ApiObject): Series[] {
+  return object.writes.filter(
+    (other) => partOf(other) === partOf(series) && isRewrite(other.activity) && tookEffect(other),
   );
-  if (!mayBeFighting(rivals, options)) return undefined;
+}
+
+function fightOver(
+  object: ApiObject,
+  rivals: readonly Series[],
+  view: View,
+  options: Options,
+): Fight | undefined {
   const writes = writesOf(object).filter(
     (write) => write.effect !== 'nothing' && rivals.includes(write.series),
   );
@@ -205,22 +210,25 @@ export const writeFight = defineDetector({
   name: 'write-fight',
   options,
   *detect(view, options) {
-    const judged = new Map<string, Fight | undefined>();
+    const judged = new Map<Series, Fight | undefined>();
     // Most objects are written briefly and never again.
     const lasts = (series: Series) => series.activeMinutesSince(-Infinity) >= Math.min(2, options.minMinutes);
     const judge = (series: Series): Fight | undefined => {
       if (series.object === null || !series.hasAtLeast(2) || !tookEffect(series) || !lasts(series))
         return undefined;
-      const id = `${partOf(series)} ${series.object.id}`;
-      if (!judged.has(id)) judged.set(id, fightOver(series.object, partOf(series), view, options));
-      return judged.get(id);
+      if (judged.has(series)) return judged.get(series);
+      const rivals = rivalsOf(series, series.object);
+      if (!mayBeFighting(rivals, options)) return undefined;
+      const fight = fightOver(series.object, rivals, view, options);
+      for (const rival of rivals) judged.set(rival, fight);
+      return fight;
     };
 
     for (const activity of view.changed.filter(canBeFought)) {
       // The same parties may be fighting over other objects, whose turn did not come in this minute.
       if (activity.changed.some(judge)) activity.series.forEach(judge);
     }
-    const fights = [...judged.values()].filter((fight) => fight !== undefined);
+    const fights = [...new Set(judged.values())].filter((fight) => fight !== undefined);
     const partiesOf = ({ series }: Fight) =>
       distinct(series.map(({ activity }) => activity.client.id)).join(' + ');
     for (const [key, same] of groupBy(fights, partiesOf)) yield describe(key, same, view);

@@ -49,6 +49,13 @@ function objectName(call: Call, facts: BodyFacts): string {
   return call.name || (facts.name ?? '');
 }
 
+/** Whether the call's name goes into its series as it is, and bears on nothing else there. */
+export function keepsName(call: Call): boolean {
+  return (
+    call.name !== '' && call.resource !== '' && !TOKEN_RESOURCES.has(call.resource) && !isNamespace(call)
+  );
+}
+
 export function seriesOf(call: Call, facts: BodyFacts): NamedSeries {
   const { annotations } = call;
   const query = queryFacts(call.query, call.verb);

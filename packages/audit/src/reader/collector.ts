@@ -1,11 +1,10 @@
 import { Column, ROW_WORDS, type Block, type NamedSeries } from '@loopwatch/core';
 import { Unwrapper, type EnvelopeOptions, type Naming } from '../envelopes/unwrap';
 import { readEvent } from '../events/event';
-import { seriesOf } from '../events/series';
 import type { JsonObject } from '../json';
 import type { Rejection, RejectionReason } from '../rejections';
 import { Interpreter, type Sink } from '../scanner/interpreter';
-import { readSignature } from '../scanner/signature';
+import { SignatureReader } from '../scanner/signature';
 import { SeriesCache, type CachedSeries } from './series-cache';
 
 export const DEFAULT_CLUSTER = 'default';
@@ -34,6 +33,7 @@ export class Collector implements Sink<CachedSeries> {
   clusterRule: ClusterRule = () => undefined;
 
   private readonly cache = new SeriesCache();
+  private readonly signatures = new SignatureReader();
   private readonly oneRow = new Int32Array(ROW_WORDS);
   private rows = new Int32Array(1024 * ROW_WORDS);
   private seriesOfRow: CachedSeries[] = [];
@@ -51,7 +51,7 @@ export class Collector implements Sink<CachedSeries> {
   /** Each scanner needs its own. */
   createInterpreter(): Interpreter<CachedSeries> {
     return new Interpreter(this.unwrapper, (signature) =>
-      this.cache.intern(seriesOf(...readSignature(signature))),
+      this.cache.intern(this.signatures.seriesOf(signature)),
     );
   }
 
@@ -105,7 +105,9 @@ export class Collector implements Sink<CachedSeries> {
 
   private blockOf(cluster: string, indexes: readonly number[]): Block {
     const block = this.blocksMade++;
-    const rows = new Int32Array(indexes.length * ROW_WORDS);
+    const hasEveryRow = indexes.length === this.seriesOfRow.length;
+    const words = indexes.length * ROW_WORDS;
+    const rows = hasEveryRow ? this.rows.slice(0, words) : new Int32Array(words);
     const series: NamedSeries[] = [];
     for (let row = 0; row < indexes.length; row++) {
       const cached = this.seriesOfRow[indexes[row]!]!;
@@ -113,7 +115,7 @@ export class Collector implements Sink<CachedSeries> {
         cached.block = block;
         cached.index = series.push(cached.series) - 1;
       }
-      copyRow(this.rows, indexes[row]!, rows, row);
+      if (!hasEveryRow) copyRow(this.rows, indexes[row]!, rows, row);
       rows[row * ROW_WORDS + Column.series] = cached.index;
     }
     return { cluster, series, rows };

@@ -1,6 +1,6 @@
 import type { Input } from '@loopwatch/audit';
 import { LogScan } from '@loopwatch/core';
-import { buildReport, type Report } from '@loopwatch/fleet';
+import { buildReport, groupBy, type Report } from '@loopwatch/fleet';
 import type { Config } from '../config/config';
 import { readLogs } from './read-logs';
 import { SpillFile } from './spill-file';
@@ -13,7 +13,15 @@ interface Scanned {
 
 export async function scanLogs(inputs: readonly Input[], config: Config): Promise<Scanned> {
   const scan = new LogScan(config.engine, new SpillFile());
-  const discards = await readLogs(inputs, config.decoders, (block) => scan.add(block));
+  const byCluster = groupBy(inputs, ({ cluster = '' }) => cluster);
+  // Where every path names its cluster, each is complete when the next begins, so a fleet is never all in memory.
+  const comeInTurn = !byCluster.has('');
+  let current: string | undefined;
+  const discards = await readLogs([...byCluster.values()].flat(), config.decoders, (block) => {
+    if (comeInTurn && current !== undefined && current !== block.cluster) scan.finishCluster(current);
+    current = block.cluster;
+    scan.add(block);
+  });
   const report = buildReport(scan.finish(), discards, config.settings, Date.now());
   return { report, undone: [...scan.undoneIds] };
 }

@@ -11,6 +11,7 @@ export class LogScan {
   /** After `finish`: the ids that anomalies would have whose cause the log shows to be absent, such as a removed label. */
   readonly undoneIds = new Set<string>();
   private readonly engines = new Map<string, ClusterEngine>();
+  private readonly reports: ClusterReport[] = [];
   private readonly spillWatch: SpillWatch;
 
   /** Without a store, waiting events stay in memory whatever the budget. */
@@ -21,10 +22,6 @@ export class LogScan {
     this.spillWatch = new SpillWatch(config.settings, store);
   }
 
-  get clusterCount(): number {
-    return this.engines.size;
-  }
-
   add(block: Block): void {
     let engine = this.engines.get(block.cluster);
     if (engine === undefined)
@@ -33,13 +30,17 @@ export class LogScan {
     this.spillWatch.afterAdding(block, this.engines);
   }
 
+  /** Evaluates a cluster that will get no more blocks, which frees its events. */
+  finishCluster(name: string): void {
+    const engine = this.engines.get(name)!;
+    this.engines.delete(name);
+    this.reports.push(this.evaluate(engine));
+  }
+
   /** Ends the scan. Reports are in the order of their clusters' names. */
   finish(): ClusterReport[] {
-    return [...this.engines.keys()].sort().map((name) => {
-      const engine = this.engines.get(name)!;
-      this.engines.delete(name);
-      return this.evaluate(engine);
-    });
+    for (const name of this.engines.keys()) this.finishCluster(name);
+    return this.reports.sort((a, b) => (a.cluster.name < b.cluster.name ? -1 : 1));
   }
 
   private evaluate(engine: ClusterEngine): ClusterReport {

@@ -13,7 +13,7 @@ function fingerprint(rows: Int32Array, row: number): number {
 /** The events of one sealed minute, at eight bytes each. */
 class MinuteIds {
   readonly sealed: Float64Array;
-  readonly late = new Set<number>();
+  late: Set<number> | undefined;
   private isSorted = false;
 
   constructor(table?: MinuteTable) {
@@ -24,7 +24,7 @@ class MinuteIds {
   }
 
   get bytes(): number {
-    return this.sealed.byteLength + this.late.size * LATE_ID_BYTES;
+    return this.sealed.byteLength + (this.late?.size ?? 0) * LATE_ID_BYTES;
   }
 
   has(wanted: number): boolean {
@@ -37,7 +37,7 @@ class MinuteIds {
       if (this.sealed[middle]! < wanted) low = middle + 1;
       else high = middle;
     }
-    return this.sealed[low] === wanted || this.late.has(wanted);
+    return this.sealed[low] === wanted || this.late?.has(wanted) === true;
   }
 }
 
@@ -59,7 +59,7 @@ export class CountedIds {
   addLate(minute: number, rows: Int32Array, row: number): void {
     let ids = this.minutes.get(minute);
     if (ids === undefined) this.minutes.set(minute, (ids = new MinuteIds()));
-    ids.late.add(fingerprint(rows, row));
+    (ids.late ??= new Set()).add(fingerprint(rows, row));
     this.bytes += LATE_ID_BYTES;
   }
 

@@ -84,7 +84,7 @@ export interface SeriesKey {
 }
 
 /** Fills in what is absent. Every key is made here, so that all share one shape. */
-export function seriesKey(fields: Partial<SeriesKey>): SeriesKey {
+export function seriesKey(fields: Partial<SeriesKey>, name = fields.name ?? ''): SeriesKey {
   return {
     user: fields.user ?? '',
     impersonated: fields.impersonated ?? '',
@@ -97,7 +97,7 @@ export function seriesKey(fields: Partial<SeriesKey>): SeriesKey {
     resource: fields.resource ?? '',
     subresource: fields.subresource ?? '',
     namespace: fields.namespace ?? '',
-    name: fields.name ?? '',
+    name,
     fieldManager: fields.fieldManager ?? '',
     code: fields.code ?? 0,
     refusal: fields.refusal ?? '',
@@ -120,6 +120,15 @@ export interface NamedSeries {
 export function nameSeries(fields: Partial<SeriesKey>): NamedSeries {
   const key = seriesKey(fields);
   return { id: JSON.stringify(Object.values(key)), key };
+}
+
+/** Gives what `nameSeries` would for this key with another name, several times sooner. */
+export function renamer(key: SeriesKey): (name: string) => NamedSeries {
+  const values = Object.values(key);
+  const at = Object.keys(key).indexOf('name');
+  const head = `${JSON.stringify(values.slice(0, at)).slice(0, -1)},`;
+  const tail = `,${JSON.stringify(values.slice(at + 1)).slice(1)}`;
+  return (name) => ({ id: head + JSON.stringify(name) + tail, key: seriesKey(key, name) });
 }
 
 /** `resource[.group][/subresource]`, or the path of a non-resource request. */

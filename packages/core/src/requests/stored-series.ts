@@ -1,18 +1,21 @@
 import { type NamedSeries, seriesKey, type SeriesKey } from './series-key';
 
 const MOST_RECENT_SERIES = 20_000;
+const MOST_SHARED_TEXTS = 20_000;
+const NAME_FIELD = 11;
 
-const previousValues: unknown[] = [];
+const sharedTexts = new Map<string, string>();
 
-/** Neighbouring series mostly differ in one field. Keeping one copy of the others saves a third of a key. */
-function shareWithPrevious(value: unknown, field: number): unknown {
-  if (previousValues[field] !== value) previousValues[field] = value;
-  return previousValues[field];
+/** Series have all but their names in common with many others. One copy of each text saves a third of a key. */
+function shared(value: unknown, field: number): unknown {
+  if (typeof value !== 'string' || value === '' || field === NAME_FIELD) return value;
+  if (sharedTexts.size >= MOST_SHARED_TEXTS) sharedTexts.clear();
+  return sharedTexts.get(value) ?? sharedTexts.set(value, value).get(value);
 }
 
 /** The order is that of the stored format. */
 function parseSeries(id: string): SeriesKey {
-  const values = (JSON.parse(id) as unknown[]).map(shareWithPrevious) as never[];
+  const values = (JSON.parse(id) as unknown[]).map(shared) as never[];
   return seriesKey({
     user: values[0],
     impersonated: values[1],
@@ -25,7 +28,7 @@ function parseSeries(id: string): SeriesKey {
     resource: values[8],
     subresource: values[9],
     namespace: values[10],
-    name: values[11],
+    name: values[NAME_FIELD],
     fieldManager: values[12],
     code: values[13],
     refusal: values[14],

@@ -1,12 +1,14 @@
-import type { Activity, ApiObject, Client } from '../detector/view';
+import type { Activity, Client } from '../detector/view';
+import { isWriteVerb } from '../requests/identity';
 import type { SeriesKey } from '../requests/series-key';
+import type { ObjectIndex } from './objects';
 import type { SeriesCounter } from './series-counter';
+import { Visible } from './visible';
 import { type Horizon, WindowCounter } from './window-counter';
-
-const isVisible = (counter: WindowCounter) => counter.isVisible;
 
 export class ClientCounter extends WindowCounter implements Client {
   readonly activitiesByCall = new Map<string, ActivityCounter>();
+  readonly visibleActivities = new Visible(this.horizon, () => this.activitiesByCall.values());
 
   constructor(
     horizon: Horizon,
@@ -17,8 +19,8 @@ export class ClientCounter extends WindowCounter implements Client {
     super(horizon);
   }
 
-  get activities(): ActivityCounter[] {
-    return [...this.activitiesByCall.values()].filter(isVisible);
+  get activities(): readonly ActivityCounter[] {
+    return this.visibleActivities.list;
   }
 }
 
@@ -27,14 +29,17 @@ export class ActivityCounter extends WindowCounter implements Activity {
   readonly group: string;
   readonly resource: string;
   readonly subresource: string;
+  readonly isWrite: boolean;
   /** Includes series that the horizon has passed and the next sweep will free. */
   held: SeriesCounter[] = [];
   changed: SeriesCounter[] = [];
+  readonly visibleSeries = new Visible(this.horizon, () => this.held);
 
   constructor(
     horizon: Horizon,
     readonly id: string,
     readonly client: ClientCounter,
+    readonly objects: ObjectIndex,
     key: SeriesKey,
   ) {
     super(horizon);
@@ -42,33 +47,10 @@ export class ActivityCounter extends WindowCounter implements Activity {
     this.group = key.group;
     this.resource = key.resource;
     this.subresource = key.subresource;
+    this.isWrite = isWriteVerb(key.verb);
   }
 
-  get series(): SeriesCounter[] {
-    return this.held.filter(isVisible);
-  }
-}
-
-export class ObjectWrites implements ApiObject {
-  readonly group: string;
-  readonly resource: string;
-  readonly namespace: string;
-  readonly name: string;
-  held: SeriesCounter[] = [];
-  /** How many series, reads included, point here. */
-  references = 0;
-
-  constructor(
-    readonly id: string,
-    key: SeriesKey,
-  ) {
-    this.group = key.group;
-    this.resource = key.resource;
-    this.namespace = key.namespace;
-    this.name = key.name;
-  }
-
-  get writes(): SeriesCounter[] {
-    return this.held.filter(isVisible);
+  get series(): readonly SeriesCounter[] {
+    return this.visibleSeries.list;
   }
 }

@@ -1,7 +1,8 @@
-import { accountOf, FOLDED, isWriteVerb, productOf } from '../requests/identity';
+import { accountOf, productOf } from '../requests/identity';
 import type { NamedSeries, SeriesKey } from '../requests/series-key';
 import { MINUTE } from '../time';
-import { ActivityCounter, ClientCounter, ObjectWrites } from './groups';
+import { ActivityCounter, ClientCounter } from './groups';
+import { ObjectIndex } from './objects';
 import { SeriesCounter } from './series-counter';
 import { type Horizon, WindowCounter } from './window-counter';
 
@@ -12,14 +13,14 @@ const NUMBER_BYTES = 10;
 
 /** A cluster's windows within the horizon, by series, activity, client and object. */
 export class History {
-  readonly horizon: Horizon = { start: -Infinity };
+  readonly horizon: Horizon = { start: -Infinity, rewinds: 0 };
   readonly total = new WindowCounter(this.horizon);
   changed: ActivityCounter[] = [];
   private readonly seriesById = new Map<string, SeriesCounter>();
   private readonly clientsById = new Map<string, ClientCounter>();
   /** A short cut to `clientsById` that builds no strings. */
   private readonly clientsByUser = new Map<string, Map<string, ClientCounter>>();
-  private readonly objectsById = new Map<string, ObjectWrites>();
+  private readonly objects = new ObjectIndex();
   private storedNumbers = 0;
   private sweptAt = -Infinity;
   /** During a trial: how to put back each counter that it touched. */
@@ -59,6 +60,8 @@ export class History {
   /** The counter of a series that is about to get requests. */
   open(named: NamedSeries): SeriesCounter {
     const series = this.find(named) ?? this.create(named);
+    if (!series.isVisible) series.activity.visibleSeries.forget();
+    if (!series.activity.isVisible) series.activity.client.visibleActivities.forget();
     this.willChange(series);
     this.willChange(series.activity);
     this.willChange(series.activity.client);
@@ -94,22 +97,25 @@ export class History {
       this.undo = undefined;
       this.storedNumbers = storedNumbers;
       this.horizon.start = start;
+      this.horizon.rewinds++;
     };
   }
 
   /** Frees series. Their requests stay counted in their activity and client. */
   drop(isGone: (series: SeriesCounter) => boolean): void {
-    const objects = new Set<ObjectWrites>();
     this.storedNumbers = 0;
     this.total.trim();
     this.clientsByUser.clear();
     for (const client of this.clientsById.values()) {
       client.trim();
+      client.visibleActivities.forget();
       for (const [call, activity] of client.activitiesByCall) {
         activity.trim();
+        activity.visibleSeries.forget();
         activity.held = activity.held.filter((series) => {
           if (isGone(series)) {
-            this.release(series, objects);
+            this.seriesById.delete(series.id);
+            series.releaseObject();
             return false;
           }
           series.trim();
@@ -120,29 +126,16 @@ export class History {
       }
       if (client.activitiesByCall.size === 0) this.clientsById.delete(client.id);
     }
-    for (const object of objects) {
-      if (object.references === 0) this.objectsById.delete(object.id);
-      else object.held = object.held.filter((series) => !isGone(series));
-    }
-  }
-
-  private release(series: SeriesCounter, objects: Set<ObjectWrites>): void {
-    this.seriesById.delete(series.id);
-    if (series.object === null) return;
-    series.object.references--;
-    objects.add(series.object);
+    this.objects.sweep(isGone);
   }
 
   private create(named: NamedSeries): SeriesCounter {
     const activity = this.activityOf(named.key);
-    const object = this.objectOf(named.key);
-    const series = new SeriesCounter(this.horizon, named, activity, object);
+    const series = new SeriesCounter(this.horizon, named, activity);
     this.seriesById.set(named.id, series);
     activity.held.push(series);
-    if (object === null) return series;
-    object.references++;
     // `concat` leaves no spare room, and most objects have one or two writers.
-    if (isWriteVerb(activity.verb)) object.held = object.held.concat(series);
+    if (activity.isWrite && series.object) series.object.held = series.object.held.concat(series);
     return series;
   }
 
@@ -151,7 +144,7 @@ export class History {
     const call = `${key.verb} ${key.group}/${key.resource}/${key.subresource}`;
     let activity = client.activitiesByCall.get(call);
     if (activity === undefined) {
-      activity = new ActivityCounter(this.horizon, `${client.id} ${call}`, client, key);
+      activity = new ActivityCounter(this.horizon, `${client.id} ${call}`, client, this.objects, key);
       client.activitiesByCall.set(call, activity);
     }
     return activity;
@@ -175,13 +168,5 @@ export class History {
       this.clientsById.set(id, client);
     }
     return client;
-  }
-
-  private objectOf(key: SeriesKey): ObjectWrites | null {
-    if (key.resource === '' || key.name === '' || key.name === FOLDED) return null;
-    const id = `${key.group}/${key.resource}/${key.namespace}/${key.name}`;
-    let object = this.objectsById.get(id);
-    if (object === undefined) this.objectsById.set(id, (object = new ObjectWrites(id, key)));
-    return object;
   }
 }

@@ -4,15 +4,15 @@ import { unpackAuditId } from '../requests/audit-id';
 import { Column, Stage, STAGE_MASK, TEXT_AUDIT_ID } from '../requests/block';
 import { outcomeOf } from '../requests/identity';
 import type { NamedSeries, SeriesKey } from '../requests/series-key';
-import type { ActivityCounter, ObjectWrites } from './groups';
+import type { ActivityCounter } from './groups';
+import type { ObjectWrites } from './objects';
 import { appended, type Horizon, WindowCounter } from './window-counter';
 
 const RECENT_REQUESTS = 32;
-/** A sample is a request's time, duration, version, result version and digest. */
-const SAMPLE_SIZE = 5;
-const KEPT = RECENT_REQUESTS * SAMPLE_SIZE;
+/** A sample is a request's time and duration. A write's goes on with its version, result version and digest. */
+const SampleSize = { read: 2, write: 5 };
 /** Old samples go in batches, which costs less than one at a time. */
-const TRIM_AT = KEPT * 2;
+const MOST_SAMPLES = RECENT_REQUESTS * 2;
 
 /** A series' windows and its latest requests. */
 export class SeriesCounter extends WindowCounter implements Series {
@@ -23,6 +23,7 @@ export class SeriesCounter extends WindowCounter implements Series {
   /** The numbers that the history has accounted for. */
   accountedNumbers = 0;
   private samples: number[] = [];
+  private knownObject: ObjectWrites | null | undefined;
   // The latest audit id stays packed in four fields, as few are ever read.
   private auditId0 = 0;
   private auditId1 = 0;
@@ -34,12 +35,17 @@ export class SeriesCounter extends WindowCounter implements Series {
     horizon: Horizon,
     { id, key }: NamedSeries,
     readonly activity: ActivityCounter,
-    readonly object: ObjectWrites | null,
   ) {
     super(horizon);
     this.id = id;
     this.key = key;
     this.outcome = outcomeOf(key);
+  }
+
+  /** Looked up on demand, since nobody asks about most objects that are only read. */
+  get object(): ObjectWrites | null {
+    if (this.knownObject === undefined) this.knownObject = this.activity.objects.acquire(this.key);
+    return this.knownObject;
   }
 
   override get storedNumbers(): number {
@@ -50,18 +56,33 @@ export class SeriesCounter extends WindowCounter implements Series {
     return unpackAuditId([this.auditId0, this.auditId1, this.auditId2, this.auditId3], this.auditIdIsText);
   }
 
+  private get sampleSize(): number {
+    return this.activity.isWrite ? SampleSize.write : SampleSize.read;
+  }
+
+  releaseObject(): void {
+    if (this.knownObject) this.activity.objects.release(this.knownObject);
+  }
+
   /** Keeps a request among the recent ones. `count` puts it in a window. */
   sample(rows: Int32Array, row: number, time: number, bytes: number): void {
     const stage = rows[row + Column.stage]!;
     const duration = (stage & STAGE_MASK) === Stage.complete ? rows[row + Column.duration]! : 0;
-    const version = rows[row + Column.version]!;
-    const resultVersion = rows[row + Column.resultVersion]!;
-    const digest = rows[row + Column.digest]!;
+    const { sampleSize } = this;
+    const sample = this.activity.isWrite
+      ? [
+          time,
+          duration,
+          rows[row + Column.version]!,
+          rows[row + Column.resultVersion]!,
+          rows[row + Column.digest]!,
+        ]
+      : [time, duration];
 
-    if (this.samples.length > 0 && time < this.samples[this.samples.length - SAMPLE_SIZE]!) {
-      this.samples.splice(this.firstSampleAfter(time), 0, time, duration, version, resultVersion, digest);
+    if (this.samples.length > 0 && time < this.samples[this.samples.length - sampleSize]!) {
+      this.samples.splice(this.firstSampleAfter(time), 0, ...sample);
     } else {
-      this.samples = appended(this.samples, [time, duration, version, resultVersion, digest]);
+      this.samples = appended(this.samples, sample);
       this.latestBytes = bytes;
       this.auditId0 = rows[row + Column.auditId]!;
       this.auditId1 = rows[row + Column.auditId + 1]!;
@@ -69,30 +90,32 @@ export class SeriesCounter extends WindowCounter implements Series {
       this.auditId3 = rows[row + Column.auditId + 3]!;
       this.auditIdIsText = (stage & TEXT_AUDIT_ID) !== 0;
     }
-    if (this.samples.length >= TRIM_AT) this.samples = this.samples.slice(-KEPT);
+    if (this.samples.length >= MOST_SAMPLES * sampleSize)
+      this.samples = this.samples.slice(-RECENT_REQUESTS * sampleSize);
   }
 
   setDuration(startTime: number, duration: number): void {
-    const at = this.firstSampleAfter(startTime) - SAMPLE_SIZE;
+    const at = this.firstSampleAfter(startTime) - this.sampleSize;
     if (at >= 0 && this.samples[at] === startTime) this.samples[at + 1] = duration;
   }
 
   hasAtLeast(requests: number): boolean {
-    const at = this.samples.length - requests * SAMPLE_SIZE;
+    const at = this.samples.length - requests * this.sampleSize;
     return requests <= RECENT_REQUESTS && at >= 0 && this.samples[at]! >= this.horizon.start;
   }
 
   recent(most = RECENT_REQUESTS): Request[] {
     const { samples } = this;
+    const { isWrite } = this.activity;
     const requests: Request[] = [];
-    for (let at = this.firstRecentSample(most); at < samples.length; at += SAMPLE_SIZE) {
+    for (let at = this.firstRecentSample(most); at < samples.length; at += this.sampleSize) {
       requests.push({
         series: this,
         time: samples[at]!,
         duration: samples[at + 1]!,
-        version: samples[at + 2]!,
-        resultVersion: samples[at + 3]!,
-        digest: samples[at + 4]!,
+        version: isWrite ? samples[at + 2]! : 0,
+        resultVersion: isWrite ? samples[at + 3]! : 0,
+        digest: isWrite ? samples[at + 4]! : 0,
       });
     }
     return requests;
@@ -100,7 +123,7 @@ export class SeriesCounter extends WindowCounter implements Series {
 
   recentTimes(): number[] {
     const times: number[] = [];
-    for (let at = this.firstRecentSample(RECENT_REQUESTS); at < this.samples.length; at += SAMPLE_SIZE) {
+    for (let at = this.firstRecentSample(RECENT_REQUESTS); at < this.samples.length; at += this.sampleSize) {
       times.push(this.samples[at]!);
     }
     return times;
@@ -118,14 +141,14 @@ export class SeriesCounter extends WindowCounter implements Series {
   }
 
   private firstRecentSample(most: number): number {
-    let at = Math.max(0, this.samples.length - Math.min(most, RECENT_REQUESTS) * SAMPLE_SIZE);
-    while (at < this.samples.length && this.samples[at]! < this.horizon.start) at += SAMPLE_SIZE;
+    let at = Math.max(0, this.samples.length - Math.min(most, RECENT_REQUESTS) * this.sampleSize);
+    while (at < this.samples.length && this.samples[at]! < this.horizon.start) at += this.sampleSize;
     return at;
   }
 
   private firstSampleAfter(time: number): number {
     let at = this.samples.length;
-    while (at > 0 && this.samples[at - SAMPLE_SIZE]! > time) at -= SAMPLE_SIZE;
+    while (at > 0 && this.samples[at - this.sampleSize]! > time) at -= this.sampleSize;
     return at;
   }
 }

@@ -4,6 +4,8 @@ import { MINUTE } from '../time';
 /** Where the horizon begins. The counters of a cluster share one, so that it moves for all at once. */
 export interface Horizon {
   start: number;
+  /** How often requests have been taken back, and `start` with them. */
+  rewinds: number;
 }
 
 /** A window is the time of its first request, then its count. */
@@ -14,7 +16,7 @@ const EXACT_FIT_NUMBERS = 40;
 
 export function appended(numbers: number[], more: number[]): number[] {
   if (numbers.length < EXACT_FIT_NUMBERS) return numbers.length === 0 ? more : numbers.concat(more);
-  for (const number of more) numbers.push(number);
+  for (let at = 0; at < more.length; at++) numbers.push(more[at]!);
   return numbers;
 }
 

@@ -1,5 +1,6 @@
 import { type Activity, type Client, type Series, Trait, type View } from '@loopwatch/core/plugin-api';
 import { gather } from './lists';
+import { remembered } from './remembered';
 
 const LOCK_RESOURCES = new Set(['leases', 'configmaps', 'endpoints']);
 
@@ -37,9 +38,9 @@ export function isLeaderElection(series: Series): boolean {
   );
 }
 
-export function allActivities(view: View): Activity[] {
-  return gather(view.clients, (client) => client.activities);
-}
+export const allActivities = remembered((view: View): readonly Activity[] =>
+  gather(view.clients, (client) => client.activities),
+);
 
 /** The clients with a request in this minute in a series that passes the test. */
 export function changedClients(

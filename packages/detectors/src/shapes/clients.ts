@@ -1,4 +1,5 @@
 import type { Client, Series } from '@loopwatch/core/plugin-api';
+import { remembered } from './remembered';
 
 const SERVICE_ACCOUNT = /^system:serviceaccount:([^:]+):([^:]+)$/;
 const CONTROL_PLANE_USERS = new Set([
@@ -24,10 +25,10 @@ export function serviceAccountOf(user: string): { namespace: string; name: strin
   return namespace && name ? { namespace, name } : undefined;
 }
 
-export function isControlPlane({ account, product }: Client): boolean {
+export const isControlPlane = remembered(({ account, product }: Client) => {
   if (CONTROL_PLANE_USERS.has(account)) return true;
   return CONTROL_PLANE_PRODUCTS.has(product) && CONTROL_PLANE_ACCOUNTS.test(account);
-}
+});
 
 export function isKubelet({ account }: Client): boolean {
   return account === 'system:node:*';
@@ -39,9 +40,7 @@ export function isBuiltIn(client: Client): boolean {
 }
 
 /** A person or a pipeline runs these now and then, so they must repeat for longer to count as a loop. */
-export function isCommandLineTool({ product }: Client): boolean {
-  return COMMAND_LINE_TOOL.test(product);
-}
+export const isCommandLineTool = remembered(({ product }: Client) => COMMAND_LINE_TOOL.test(product));
 
 export function isAnonymous(user: string): boolean {
   return user === '' || user === 'system:anonymous';
@@ -62,10 +61,10 @@ export function countCallers(series: readonly Series[]): number {
 }
 
 /** A client's name for a sentence. The agent is added where the account does not give it away. */
-export function who({ account, product }: Client): string {
+export const who = remembered(({ account, product }: Client) => {
   const serviceAccount = serviceAccountOf(account);
   const user = serviceAccount
     ? `${serviceAccount.namespace}/${serviceAccount.name}`
     : account || 'an unknown user';
   return product === '' || user.includes(product) ? user : `${user} (${product})`;
-}
+});

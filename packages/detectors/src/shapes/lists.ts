@@ -27,22 +27,23 @@ export function greatest<Item>(items: readonly Item[], valueOf: (item: Item) => 
 
 const SHORT_LIST = 64;
 
-/** The value with `rank` smaller ones before it; 0 for no values. */
-export function ranked(values: readonly number[], rank: number): number {
-  if (values.length > SHORT_LIST) return new Float64Array(values).sort()[rank]!;
+/** A copy, smallest first. */
+export function sorted(values: readonly number[]): number[] {
+  if (values.length > SHORT_LIST) return Array.from(new Float64Array(values).sort());
   // Nearly every list is short, and then an insertion sort is several times quicker than the built-in ones.
-  const sorted = values.slice();
-  for (let next = 1; next < sorted.length; next++) {
-    const value = sorted[next]!;
+  const copy = values.slice();
+  for (let next = 1; next < copy.length; next++) {
+    const value = copy[next]!;
     let at = next;
-    for (; at > 0 && sorted[at - 1]! > value; at--) sorted[at] = sorted[at - 1]!;
-    sorted[at] = value;
+    for (; at > 0 && copy[at - 1]! > value; at--) copy[at] = copy[at - 1]!;
+    copy[at] = value;
   }
-  return sorted[rank] ?? 0;
+  return copy;
 }
 
+/** 0 for no values. */
 export function median(values: readonly number[]): number {
-  return ranked(values, values.length >> 1);
+  return sorted(values)[values.length >> 1] ?? 0;
 }
 
 /** Like `flatMap`, which is slow enough in Node 20 to show in every profile. */

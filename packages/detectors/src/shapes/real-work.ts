@@ -2,6 +2,7 @@ import type { Activity, ApiObject, Series, View } from '@loopwatch/core/plugin-a
 import { allActivities, isEvents, isReview, isRewrite, tookEffect } from './calls';
 import { isBuiltIn } from './clients';
 import { sum } from './lists';
+import { remembered } from './remembered';
 
 /** A pod's start shows as about this many status writes on the objects above it. */
 const STATUS_WRITES_PER_BUILT_IN_CHANGE = 6;
@@ -15,6 +16,10 @@ function makesOrRemoves(activity: Activity): boolean {
 function changesPods(activity: Activity): boolean {
   return activity.resource === 'pods' && isRewrite(activity);
 }
+
+const everyonesWork = remembered((view: View) =>
+  allActivities(view).filter((activity) => makesOrRemoves(activity) || changesPods(activity)),
+);
 
 /**
  * Whether `writes` writes of an object since `since` report on something that happened. Kubernetes' own
@@ -38,9 +43,7 @@ export function followsRealWork(
       (series) => series.activity.client !== client && series.key.subresource !== 'status',
     ),
   );
-  const sources = builtIn
-    ? allActivities(view).filter((other) => makesOrRemoves(other) || changesPods(other))
-    : client.activities.filter(makesOrRemoves);
+  const sources = builtIn ? everyonesWork(view) : client.activities.filter(makesOrRemoves);
   const isNearby = (series: Series) =>
     series.object !== object && (object.namespace === '' || series.key.namespace === object.namespace);
 

@@ -1,5 +1,5 @@
 import { type Counter, MINUTE, SECOND, type Series } from '@loopwatch/core/plugin-api';
-import { gather, greatest, least, median, ranked, sum } from './lists';
+import { greatest, least, median, sorted, sum } from './lists';
 
 /** client-go's back-off stops growing at 1,000 s. A longer pause ends a run. */
 export const LONGEST_BACK_OFF = 20 * MINUTE;
@@ -19,26 +19,35 @@ export interface Rhythm {
 }
 
 function gapsBetween(times: readonly number[]): number[] {
-  return times.slice(1).map((time, index) => time - times[index]!);
+  const gaps: number[] = [];
+  for (let index = 1; index < times.length; index++) gaps.push(times[index]! - times[index - 1]!);
+  return gaps;
 }
 
 /** Bursts with clear pauses between them are rounds. Calls with no such pauses are each a round. */
-function roundStarts(times: readonly number[]): readonly number[] {
-  const starts = times.filter((time, index) => index === 0 || time - times[index - 1]! > ROUND_WIDTH);
-  if (starts.length === times.length || starts.length < ROUNDS_NEEDED) return times;
-  return median(gapsBetween(starts)) > 3 * ROUND_WIDTH ? starts : times;
+function gapsBetweenRounds(times: readonly number[]): number[] {
+  const gaps = gapsBetween(times);
+  let pauses = 0;
+  for (const gap of gaps) if (gap > ROUND_WIDTH) pauses++;
+  if (pauses === gaps.length || pauses + 1 < ROUNDS_NEEDED) return gaps;
+  const longerGaps = gapsBetween(times.filter((_, index) => index === 0 || gaps[index - 1]! > ROUND_WIDTH));
+  return median(longerGaps) > 3 * ROUND_WIDTH ? longerGaps : gaps;
 }
 
 /** `times` are in order. */
 export function rhythmOf(times: readonly number[]): Rhythm {
-  const starts = roundStarts(times);
-  const gaps = gapsBetween(starts);
+  const gaps = gapsBetweenRounds(times);
   const period = median(gaps);
-  const steadyGaps = gaps.filter((gap) => Math.abs(gap - period) <= period * STEADY_TOLERANCE).length;
+  let steadyGaps = 0;
+  let longestGap = 0;
+  for (const gap of gaps) {
+    if (Math.abs(gap - period) <= period * STEADY_TOLERANCE) steadyGaps++;
+    if (gap > longestGap) longestGap = gap;
+  }
   return {
     period,
-    longestGap: Math.max(0, ...gaps),
-    rounds: starts.length,
+    longestGap,
+    rounds: Math.min(gaps.length + 1, times.length),
     isSteady: gaps.length > 1 && steadyGaps >= gaps.length * STEADY_SHARE,
   };
 }
@@ -48,8 +57,12 @@ const TIMES_MERGED = 64;
 /** The latest request times of several series from `since` on, in order. */
 export function mergedTimes(series: readonly Series[], since: number): number[] {
   if (series.length === 1) return series[0]!.recentTimes().filter((time) => time >= since);
-  const times = gather(series, (one) => one.recentTimes()).filter((time) => time >= since);
-  return times.sort((a, b) => a - b).slice(-TIMES_MERGED);
+  const times: number[] = [];
+  for (const one of series) {
+    if (one.lastSeen < since) continue;
+    for (const time of one.recentTimes()) if (time >= since) times.push(time);
+  }
+  return sorted(times).slice(-TIMES_MERGED);
 }
 
 /** How long some calls have kept coming. */
@@ -119,5 +132,5 @@ export function perMinute<Counted extends Counter>(
 
 /** The level that all but a fifth of the minutes reach. A burst of a minute or two has a level of nothing. */
 export function sustainedLevel(totals: readonly number[]): number {
-  return ranked(totals, Math.floor(totals.length / 5));
+  return sorted(totals)[Math.floor(totals.length / 5)] ?? 0;
 }
