@@ -31,6 +31,14 @@ describe('scan', () => {
     expect(stderr).toBe('loopwatch: no audit events for the cluster asia\n');
   });
 
+  test("joins a cluster's files, whatever is named between them", () => {
+    const paths = ['eu=loop.log', 'us=healthy.log', 'eu=both.log'];
+    const scanned = (...some) => loopwatch(['scan', ...some, '-o', 'json']).json();
+    const { clusters, anomalies } = scanned(...paths);
+    expect(clusters.map(({ name }) => name)).toEqual(['eu', 'us']);
+    expect(anomalies).toEqual(scanned(paths[0], paths[2]).anomalies);
+  });
+
   test('says where a bad line is, and reads the rest', () => {
     save('damaged.log', `${lines([event()])}oops\n${lines([event()])}`);
     const { status, json, stderr } = loopwatch(['scan', 'damaged.log', '-o', 'json']);

@@ -141,6 +141,15 @@ test('two series whose hashes collide stay apart', () => {
   expect(result.declined).toBe(0);
 });
 
+test.each(['pods', 'namespaces', 'oauthaccesstokens', ''])(
+  'agrees on calls to %j that differ only in the name',
+  (resource) => {
+    const names = ['a', 'b', '', 'say "hi"', 'nul\0', 'long'.repeat(200), 'a', undefined, 7];
+    const calls = names.map((name) => call('get', resource, {}, { name }));
+    expect(expectAgreement(...calls).events).toBe(names.length);
+  },
+);
+
 test('starts afresh when its table of series is full', () => {
   const reader = createReader();
   const padding = 'x'.repeat(100_000);

@@ -1,0 +1,58 @@
+import { ClusterEngine, defineDetector, minuteOf, z } from '../src';
+import { at, background, config, event, scan, stream } from './engine';
+
+/** Notes which of `app`'s objects a detector can reach in each minute. */
+function observer() {
+  const seen = new Map();
+  const detector = defineDetector({
+    name: 'observer',
+    options: z.strictObject({}),
+    detect(view) {
+      const activities = view.clients.find(({ account }) => account === 'app')?.activities ?? [];
+      const calls = activities.map(({ verb, series }) => [verb, ...series.map(({ key }) => key.name).sort()]);
+      seen.set(minuteOf(view.now - 1) - minuteOf(at(0)), calls.map((call) => call.join(' ')).sort());
+      return [];
+    },
+  });
+  return { seen, configuration: config([detector], { horizonMinutes: 30 }) };
+}
+
+const log = [
+  ...background(0, 80),
+  event(0, { name: 'a' }),
+  event(5, { name: 'b' }),
+  event(10, { verb: 'update', name: 'a' }),
+  event(32, { name: 'a' }),
+  event(45, { verb: 'update', name: 'c' }),
+].sort((a, b) => a.time - b.time);
+
+test('series and activities leave the view with the horizon, and come back with a request', () => {
+  const { seen, configuration } = observer();
+  scan(log, configuration);
+  expect([4, 29, 30, 32, 35, 40, 45, 62, 75].map((minute) => seen.get(minute))).toEqual([
+    ['get a'],
+    ['get a b', 'update a'],
+    ['get b', 'update a'],
+    ['get a b', 'update a'],
+    ['get a', 'update a'],
+    ['get a'],
+    ['get a', 'update c'],
+    ['update c'],
+    [],
+  ]);
+});
+
+test('a look at the unsealed minutes leaves no trace in the view', () => {
+  const [scanned, live] = [observer(), observer()];
+  scan(log, scanned.configuration);
+  const engine = new ClusterEngine('one', live.configuration);
+  const sealed = new Map();
+  for (const one of log) {
+    live.seen.clear();
+    stream([[one]], engine);
+    for (const [minute, calls] of live.seen) sealed.set(minute, calls);
+    engine.report({ tail: true });
+  }
+  expect(sealed.size).toBeGreaterThan(70);
+  expect([...sealed]).toEqual([...scanned.seen].slice(0, sealed.size));
+});
