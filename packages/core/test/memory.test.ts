@@ -8,6 +8,7 @@ const flood = (perMinute, minutes, fieldsOf) =>
 test.each([
   ['names', (index) => ({ user: 'flood', name: `name-${index}` })],
   ['resources', (index) => ({ user: 'flood', resource: `kind-${index}` })],
+  ['agents', (index) => ({ user: 'flood', agent: `agent-${index}` })],
 ])("a flood of invented %s keeps the totals exact, and another client's slow loop whole", (_, fieldsOf) => {
   const events = [
     ...flood(4000, 10, fieldsOf),
@@ -19,6 +20,15 @@ test.each([
   );
   expect(cluster).toMatchObject({ requests: 40_010, approximations: ['names-folded'] });
   expect(anomalies).toMatchObject([{ requests: 10, evidence: { exampleObjects: ['web'] } }]);
+});
+
+test.each([
+  ['clients', (index) => ({ agent: `agent-${index}` }), 2],
+  ['long names', (index) => ({ name: `${'long-'.repeat(100)}${index}` }), 1.4],
+  ['written objects', (index) => ({ verb: 'update', name: `name-${index}` }), 1.2],
+])('%s count for more of the budget than names that are only read', (_, fieldsOf, times) => {
+  const bytesOf = (fields) => stream([[...flood(1000, 1, fields), ...background(1, 10)]]).bytes;
+  expect(bytesOf(fieldsOf)).toBeGreaterThan(times * bytesOf((index) => ({ name: `name-${index}` })));
 });
 
 test('a scan that spills gives the same report', () => {

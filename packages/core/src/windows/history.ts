@@ -7,9 +7,12 @@ import { SeriesCounter } from './series-counter';
 import { type Horizon, WindowCounter } from './window-counter';
 
 const SWEEP_EVERY_MINUTES = 30;
-/** A series with its key, its object and their places in the indexes, as measured on Node 20. */
-const SERIES_BYTES = 1100;
-const NUMBER_BYTES = 10;
+/** As measured on Node 20, each with its place in the indexes. A series includes its key, but not its id's text. */
+const Bytes = { series: 650, object: 300, group: 750, number: 11 };
+
+function bytesOf({ id, activity }: SeriesCounter): number {
+  return Bytes.series + id.length + (activity.isWrite ? Bytes.object : 0);
+}
 
 /** A cluster's windows within the horizon, by series, activity, client and object. */
 export class History {
@@ -21,6 +24,8 @@ export class History {
   /** A short cut to `clientsById` that builds no strings. */
   private readonly clientsByUser = new Map<string, Map<string, ClientCounter>>();
   private readonly objects = new ObjectIndex();
+  /** What the counters take before any request is in them. */
+  private counterBytes = 0;
   private storedNumbers = 0;
   private sweptAt = -Infinity;
   /** During a trial: how to put back each counter that it touched. */
@@ -29,7 +34,7 @@ export class History {
   constructor(private readonly horizonMinutes: number) {}
 
   get bytes(): number {
-    return this.seriesById.size * SERIES_BYTES + this.storedNumbers * NUMBER_BYTES;
+    return this.counterBytes + this.storedNumbers * Bytes.number;
   }
 
   get clients(): ClientCounter[] {
@@ -70,12 +75,15 @@ export class History {
 
   /** Adds requests of one minute, from `time` to `lastTime`, to a series and to all that it is part of. */
   count(series: SeriesCounter, time: number, lastTime: number, requests: number): void {
+    const { activity } = series;
+    const { client } = activity;
+    const before = series.accountedNumbers + activity.storedNumbers + client.storedNumbers;
     series.count(time, lastTime, requests);
-    series.activity.count(time, lastTime, requests);
-    series.activity.client.count(time, lastTime, requests);
+    activity.count(time, lastTime, requests);
+    client.count(time, lastTime, requests);
     this.total.count(time, lastTime, requests);
-    this.storedNumbers += series.storedNumbers - series.accountedNumbers;
     series.accountedNumbers = series.storedNumbers;
+    this.storedNumbers += series.accountedNumbers + activity.storedNumbers + client.storedNumbers - before;
   }
 
   markChanged(series: SeriesCounter): void {
@@ -103,36 +111,47 @@ export class History {
 
   /** Frees series. Their requests stay counted in their activity and client. */
   drop(isGone: (series: SeriesCounter) => boolean): void {
-    this.storedNumbers = 0;
+    this.counterBytes = this.storedNumbers = 0;
     this.total.trim();
     this.clientsByUser.clear();
     for (const client of this.clientsById.values()) {
-      client.trim();
       client.visibleActivities.forget();
       for (const [call, activity] of client.activitiesByCall) {
-        activity.trim();
-        activity.visibleSeries.forget();
-        activity.held = activity.held.filter((series) => {
-          if (isGone(series)) {
-            this.seriesById.delete(series.id);
-            series.releaseObject();
-            return false;
-          }
-          series.trim();
-          this.storedNumbers += series.accountedNumbers = series.storedNumbers;
-          return true;
-        });
+        this.dropFrom(activity, isGone);
         if (activity.held.length === 0) client.activitiesByCall.delete(call);
+        else this.keep(activity, Bytes.group);
       }
       if (client.activitiesByCall.size === 0) this.clientsById.delete(client.id);
+      else this.keep(client, Bytes.group);
     }
     this.objects.sweep(isGone);
+  }
+
+  private dropFrom(activity: ActivityCounter, isGone: (series: SeriesCounter) => boolean): void {
+    activity.visibleSeries.forget();
+    activity.held = activity.held.filter((series) => {
+      if (isGone(series)) {
+        this.seriesById.delete(series.id);
+        series.releaseObject();
+        return false;
+      }
+      this.keep(series, bytesOf(series));
+      series.accountedNumbers = series.storedNumbers;
+      return true;
+    });
+  }
+
+  private keep(counter: WindowCounter, bytes: number): void {
+    counter.trim();
+    this.counterBytes += bytes;
+    this.storedNumbers += counter.storedNumbers;
   }
 
   private create(named: NamedSeries): SeriesCounter {
     const activity = this.activityOf(named.key);
     const series = new SeriesCounter(this.horizon, named, activity);
     this.seriesById.set(named.id, series);
+    this.counterBytes += bytesOf(series);
     activity.held.push(series);
     // `concat` leaves no spare room, and most objects have one or two writers.
     if (activity.isWrite && series.object) series.object.held = series.object.held.concat(series);
@@ -146,6 +165,7 @@ export class History {
     if (activity === undefined) {
       activity = new ActivityCounter(this.horizon, `${client.id} ${call}`, client, this.objects, key);
       client.activitiesByCall.set(call, activity);
+      this.counterBytes += Bytes.group;
     }
     return activity;
   }
@@ -166,6 +186,7 @@ export class History {
     if (client === undefined) {
       client = new ClientCounter(this.horizon, id, account, product);
       this.clientsById.set(id, client);
+      this.counterBytes += Bytes.group;
     }
     return client;
   }
