@@ -13,6 +13,11 @@ module.exports = {
       displayName: 'unit',
       testMatch: ['<rootDir>/packages/*/test/**/*.test.ts', '<rootDir>/test/e2e/**/*.test.ts'],
     },
-    { ...shared, displayName: 'integration', testMatch: ['<rootDir>/test/integration/**/*.test.ts'] },
+    {
+      ...shared,
+      displayName: 'integration',
+      globalSetup: '<rootDir>/test/servers/install.mjs',
+      testMatch: ['<rootDir>/test/integration/**/*.test.ts'],
+    },
   ],
 };
