@@ -12,8 +12,6 @@ import { watchStorm } from './watch-storm';
 import { wideWatch } from './wide-watch';
 import { writeFight } from './write-fight';
 
-export { ruleDetector, ruleSchema } from './rules';
-
 /** The more specific first, so that a finding meets the anomaly that it yields to. */
 export const builtInDetectors: readonly Detector[] = [
   admissionBypass,

@@ -1,8 +1,9 @@
 import type { ConfiguredDetector, Detector, EngineConfig } from '@loopwatch/core';
-import { builtInDetectors, ruleDetector } from '@loopwatch/detectors';
+import { builtInDetectors } from '@loopwatch/detectors';
 import { matchesWildcard } from '@loopwatch/fleet';
 import type { ConfigFile } from './config-file';
 import type { Plugin } from './plugins';
+import { ruleDetector } from './rules';
 import type { Settings } from './schema';
 
 /** These compare clusters, and take their settings from `fleet`. */

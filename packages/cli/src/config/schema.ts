@@ -1,10 +1,10 @@
 import { engineSettings } from '@loopwatch/core';
-import { ruleSchema } from '@loopwatch/detectors';
 import { fleetSchema, mutesSchema } from '@loopwatch/fleet';
 import { kafkaSettings } from '@loopwatch/kafka/settings';
 import { metricsSchema, notificationsSchema } from '@loopwatch/outputs/settings';
 import { z } from 'zod';
 import { addressSchema } from './address';
+import { ruleSchema } from './rules';
 
 const path = z.string().min(1);
 

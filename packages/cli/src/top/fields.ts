@@ -1,24 +1,30 @@
-import { type CountedRequest, HOUR, isoTime, MINUTE, outcomeOf, resourceName } from '@loopwatch/core';
+import { type CountedRequest, HOUR, isoTime, MINUTE } from '@loopwatch/core';
+import { SERIES_FIELDS, type SeriesField } from '../matching/series-fields';
 
 type Reading = (request: CountedRequest) => string;
+
+function ofSeries(field: SeriesField): Reading {
+  const read = SERIES_FIELDS[field];
+  return ({ key }) => read(key);
+}
 
 const startOf = (span: number, time: number) => isoTime(time - (time % span)).replace('.000', '');
 
 /** What `top` can group by. */
 export const FIELDS = {
   cluster: ({ cluster }) => cluster,
-  user: ({ key }) => key.user,
-  impersonated: ({ key }) => key.impersonated,
-  agent: ({ key }) => key.agent,
-  pod: ({ key }) => key.pod,
-  verb: ({ key }) => key.verb,
-  resource: ({ key }) => resourceName(key),
-  subresource: ({ key }) => key.subresource,
-  namespace: ({ key }) => key.namespace,
-  name: ({ key }) => (key.resource === '' ? '' : key.name),
-  'field-manager': ({ key }) => key.fieldManager,
-  code: ({ key }) => (key.code === 0 ? '' : String(key.code)),
-  outcome: ({ key }) => outcomeOf(key),
+  user: ofSeries('user'),
+  impersonated: ofSeries('impersonated'),
+  agent: ofSeries('agent'),
+  pod: ofSeries('pod'),
+  verb: ofSeries('verb'),
+  resource: ofSeries('resource'),
+  subresource: ofSeries('subresource'),
+  namespace: ofSeries('namespace'),
+  name: ofSeries('name'),
+  'field-manager': ofSeries('fieldManager'),
+  code: ofSeries('code'),
+  outcome: ofSeries('outcome'),
   'audit-id': (request) => request.auditId(),
   time: ({ time }) => isoTime(time),
   minute: ({ time }) => startOf(MINUTE, time),

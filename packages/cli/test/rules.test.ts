@@ -1,6 +1,6 @@
 import { TestDriver } from '@loopwatch/core/plugin-api';
-import { ruleDetector, ruleSchema } from '../src';
-import { controller, MINUTE, object, run, SECOND } from './traffic';
+import { ruleDetector, ruleSchema } from '../src/config/rules';
+import { controller, MINUTE, object, run, SECOND } from '../../detectors/test/traffic';
 
 const driverFor = (rule) =>
   new TestDriver(
@@ -42,6 +42,11 @@ test.each([
   [{ user: ['system:serviceaccount:*', '-system:serviceaccount:operators:busy'] }, 0],
   [{ code: [403, 404] }, 1],
   [{ code: '5*' }, 0],
+  [{ code: '4xx' }, 1],
+  [{ code: '-4xx' }, 0],
+  [{ user: '*:operators:*' }, 1],
+  [{ resource: 'secret' }, 0],
+  [{ subresource: '-*' }, 1],
   [{ outcome: 'client-error', namespace: '-kube-*' }, 1],
 ])('match %j finds %d', (match, found) => {
   expect(
@@ -49,6 +54,22 @@ test.each([
       read('busy', undefined, { code: 404 }),
     ).anomalies(),
   ).toHaveLength(found);
+});
+
+test('a resource matches without its group, and an agent without its version', () => {
+  const scale = { ...object('deployments', 'web'), group: 'apps', agent: 'scaler/v1.2.3' };
+  const driver = driverFor({ match: { resource: 'deployments', agent: 'scaler' } });
+  expect(run(driver, 10 * SECOND, 5 * MINUTE, () => read('busy', scale)).anomalies()).toHaveLength(1);
+});
+
+test.each([
+  [{ outcome: 'denyed' }, 'denyed is not success, denied'],
+  [{ outcome: ['denied', '-failure'] }, '-failure is not success, denied'],
+  [{ code: 4040 }, '4040 is not a status code'],
+  [{ code: '5XX' }, '5XX is not a status code'],
+])('%j could never match, and is refused', (match, message) => {
+  const { error } = ruleSchema.safeParse({ name: 'x', threshold: 1, match });
+  expect(error.issues).toMatchObject([{ message: expect.stringContaining(message) }]);
 });
 
 test('an unknown field is refused', () => {

@@ -2,38 +2,50 @@ import {
   defineDetector,
   type Detector,
   MINUTE,
-  resourceName,
+  seriesKey,
   type Series,
+  type SeriesKey,
+  Trait,
   z,
-} from '@loopwatch/core/plugin-api';
+} from '@loopwatch/core';
+import { patternTest } from '../matching/patterns';
+import { SERIES_FIELDS, type SeriesField, spellings } from '../matching/series-fields';
 
-const FIELDS = {
-  user: ({ key }) => key.user,
-  impersonated: ({ key }) => key.impersonated,
-  agent: ({ key }) => key.agent,
-  pod: ({ key }) => key.pod,
-  verb: ({ key }) => key.verb,
-  resource: ({ key }) => resourceName(key),
-  namespace: ({ key }) => key.namespace,
-  name: ({ key }) => key.name,
-  fieldManager: ({ key }) => key.fieldManager,
-  code: ({ key }) => String(key.code),
-  outcome: ({ outcome }) => outcome,
-} satisfies Record<string, (series: Series) => string>;
-type Field = keyof typeof FIELDS;
-
-const field = z.enum(Object.keys(FIELDS) as Field[]);
+const field = z.enum(Object.keys(SERIES_FIELDS) as SeriesField[]);
 const pattern = z.union([z.string(), z.int()]);
+const match = z.partialRecord(field, z.union([pattern, z.array(pattern)]));
+type Match = z.output<typeof match>;
+
+const CLOSED_FIELDS = {
+  code: 'a status code, or a class of them such as 5xx',
+  outcome: 'success, denied, throttled, client-error, server-error or unknown',
+};
+
+const patternsOf = (given: Match[SeriesField] = []) => [given].flat().map(String);
+
+/** A slip in a field with few values would give a rule that never fires, and nobody would know. */
+function refuseImpossibleValues(given: Match, context: z.RefinementCtx): void {
+  const answers = [
+    seriesKey({ code: 403, traits: Trait.denied }),
+    ...Array.from({ length: 600 }, (_, code) => seriesKey({ code })),
+  ];
+  for (const name of ['code', 'outcome'] as const) {
+    for (const text of patternsOf(given[name])) {
+      if (answers.some(keyTest(name, [text.replace(/^-/, '')]))) continue;
+      context.addIssue({ code: 'custom', path: [name], message: `${text} is not ${CLOSED_FIELDS[name]}` });
+    }
+  }
+}
 
 export const ruleSchema = z.strictObject({
   name: z
     .string()
     .regex(/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/, 'must be lower-case words joined by hyphens')
     .describe("The anomaly's `detector`."),
-  match: z
-    .partialRecord(field, z.union([pattern, z.array(pattern)]))
+  match: match
+    .superRefine(refuseImpossibleValues)
     .default({})
-    .describe('The requests to count, by series field. `x*` matches a prefix and `-x` excludes.'),
+    .describe('The requests to count, by series field. The patterns are those of `top`.'),
   groupBy: z.array(field).default(['user']).describe('Each combination of these fields is counted apart.'),
   windowMinutes: z.int().min(1).max(1440).default(10).describe('The sliding window, at most the horizon.'),
   threshold: z.int().min(1).describe('The rule fires at this many requests in the window.'),
@@ -48,29 +60,32 @@ export const ruleSchema = z.strictObject({
 });
 type Rule = z.output<typeof ruleSchema>;
 
-function fits(value: string, wanted: string): boolean {
-  return wanted.endsWith('*') ? value.startsWith(wanted.slice(0, -1)) : value === wanted;
+function keyTest(name: SeriesField, patterns: readonly string[]): (key: SeriesKey) => boolean {
+  const matches = patternTest(patterns);
+  return (key) => matches(spellings(name, SERIES_FIELDS[name](key), key));
 }
 
-function matcher(match: Rule['match']): (series: Series) => boolean {
-  const tests = Object.entries(match).map(([name, given]) => {
-    const patterns = [given].flat().map(String);
-    const wanted = patterns.filter((text) => !text.startsWith('-'));
-    const unwanted = patterns.filter((text) => text.startsWith('-')).map((text) => text.slice(1));
-    return (series: Series) => {
-      const value = FIELDS[name as Field](series);
-      const isWanted = wanted.length === 0 || wanted.some((text) => fits(value, text));
-      return isWanted && !unwanted.some((text) => fits(value, text));
-    };
-  });
-  return (series) => tests.every((test) => test(series));
+/** Each series is tested once, though it is asked about every minute. */
+function matcher(given: Match): (series: Series) => boolean {
+  const tests = field.options
+    .filter((name) => name in given)
+    .map((name) => keyTest(name, patternsOf(given[name])));
+  const known = new WeakMap<Series, boolean>();
+  return (series) => {
+    if (!known.has(series))
+      known.set(
+        series,
+        tests.every((test) => test(series.key)),
+      );
+    return known.get(series)!;
+  };
 }
 
 /** Makes a detector of a declarative rule. */
 export function ruleDetector(rule: Rule): Detector {
   const matches = matcher(rule.match);
   const groupOf = (series: Series) =>
-    rule.groupBy.map((name) => `${name}=${FIELDS[name](series)}`).join(', ');
+    rule.groupBy.map((name) => `${name}=${SERIES_FIELDS[name](series.key)}`).join(', ');
 
   return defineDetector({
     name: rule.name,
