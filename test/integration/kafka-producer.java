@@ -42,9 +42,10 @@ class JavaProducer {
       }
       for (var each : List.of(a, b, a, b)) each.send(new ProducerRecord<>("transactions", 0, null, "aborted")).get();
       a.abortTransaction();
-      b.abortTransaction();
       a.beginTransaction();
-      a.send(new ProducerRecord<>("transactions", 0, null, "committed"));
+      // The broker ends a transaction in its own time. This waits for that, so the two always end in this order.
+      a.send(new ProducerRecord<>("transactions", 0, null, "committed")).get();
+      b.abortTransaction();
       a.commitTransaction();
     }
   }
