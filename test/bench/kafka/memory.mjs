@@ -41,16 +41,20 @@ async function measured(kafka, topic, traffic, config) {
 }
 
 export const MEMORY_CASES = {
+  /** Once with a budget that holds every series, and once with one that keeps the worker within the target. */
   async fleet(kafka, { scale }) {
-    const clusters = 1000 * scale;
-    const traffic = fleet({ clusters, series: 1000, perMinute: 50, to: HORIZON_MINUTES + 5 });
-    const { report, peak, cpu } = await measured(kafka, 'fleet', traffic, {
-      engine: { memoryBudgetMiB: 1024 },
-    });
-    return (
-      `${whole(clusters)} clusters of 1,000 series, ${whole(traffic.events)} events over the horizon, a budget of 1,024 MiB: ` +
-      `peak ${peak} MiB, ${whole(cpu)} CPU-seconds; approximations: ${approximations(report)}`
-    );
+    const shape = { clusters: 1000 * scale, series: 1000, perMinute: 50, to: HORIZON_MINUTES + 5 };
+    const rows = [];
+    for (const memoryBudgetMiB of [1800, 800]) {
+      const { report, peak, cpu } = await measured(kafka, `fleet-${memoryBudgetMiB}`, fleet(shape), {
+        engine: { memoryBudgetMiB },
+      });
+      rows.push(
+        `a budget of ${whole(memoryBudgetMiB)} MiB: peak ${peak} MiB, ${whole(report.input.requests)} requests, ` +
+          `${whole(cpu)} CPU-seconds; approximations: ${approximations(report)}`,
+      );
+    }
+    return `${whole(shape.clusters)} clusters of 1,000 series\n  ${rows.join('\n  ')}`;
   },
 
   async 'flood-run'(kafka, { scale }) {
