@@ -103,7 +103,7 @@ export const SPEED_CASES = {
 
   varied: (kafka, { scale }) =>
     compare(kafka, 'varied', fleet({ clusters: 1000 * scale, series: 1000, perMinute: 200, to: 10 }), {
-      engine: { memoryBudgetMiB: 1024 },
+      engine: { memoryBudgetMiB: 1800 },
     }),
 
   /** Small clusters at their recorded pace are the worst case for bytes: a block holds few events per series. */
