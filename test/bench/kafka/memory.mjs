@@ -106,8 +106,9 @@ export const MEMORY_CASES = {
   async takeover(kafka, { scale }) {
     const shape = { clusters: 100 * scale, series: 300, perMinute: 300, loops: true };
     const history = fleet({ ...shape, to: HORIZON_MINUTES });
+    const engine = { memoryBudgetMiB: 768 }; // Room for every cluster, so that no work is shed.
     await fill(kafka, 'takeover', history.chunks);
-    const first = await workerOn(kafka, 'takeover', { kafka: { checkpointSeconds: 10 } });
+    const first = await workerOn(kafka, 'takeover', { engine, kafka: { checkpointSeconds: 10 } });
     await caughtUp(first, history);
     await sleep(20_000);
 
@@ -115,7 +116,7 @@ export const MEMORY_CASES = {
     const killedAt = Date.now();
     const more = fleet({ ...shape, from: HORIZON_MINUTES, to: HORIZON_MINUTES + 4 });
     const [second] = await Promise.all([
-      workerOn(kafka, 'takeover', { ready: false }),
+      workerOn(kafka, 'takeover', { engine, ready: false }),
       fill(kafka, 'takeover', more.chunks),
     ]);
     const report = await reportOf(second, history.events + more.events);
