@@ -100,4 +100,26 @@ describe('after a minute is sealed', () => {
     const { cluster } = stream([log, [{ ...late, stage: 'received' }, late], [late]]).report({ tail: true });
     expect(cluster).toMatchObject({ requests: 61, approximations: ['late-events'] });
   });
+
+  test.each([
+    ['the same minute', at(3.5), 2],
+    ['the next minute', at(4) - 1, 2],
+    ['the minute before', at(4) + 1, -2],
+  ])("an aggregated API's late copy, dated in %s, adds no request", (_, time, offset) => {
+    const first = event(0, { verb: 'create', time });
+    const engine = stream([[first, ...log], [{ ...first, time: time + offset }]]);
+    expect(engine.report({ tail: true }).cluster).toMatchObject({ requests: 61, approximate: false });
+  });
+
+  test('a late call that reuses the audit id of one a minute earlier is another request', () => {
+    const first = event(3.5);
+    const engine = stream([[first, ...log], [{ ...first, time: at(4.5) }]]);
+    expect(engine.report({ tail: true }).cluster.requests).toBe(62);
+  });
+
+  test('no late request is taken for a repeat in a flood whose times are whole seconds', () => {
+    const flood = () => Array.from({ length: 30_000 }, () => event(3));
+    const engine = stream([[...flood(), ...log], flood()]);
+    expect(engine.report({ tail: true }).cluster.requests).toBe(60_060);
+  });
 });

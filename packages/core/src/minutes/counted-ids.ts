@@ -1,14 +1,8 @@
-import { Column, ROW_WORDS } from '../requests/block';
+import { ROW_WORDS } from '../requests/block';
+import { shortId } from '../requests/row';
 import type { MinuteTable } from './minute-table';
 
-const ID_BITS = 27;
-const ID_SCALE = 2 ** ID_BITS;
 const LATE_ID_BYTES = 48;
-
-/** The microsecond of arrival and part of the id, which together fill a double. */
-function fingerprint(rows: Int32Array, row: number): number {
-  return rows[row + Column.micros]! * ID_SCALE + (rows[row + Column.idHigh]! >>> (32 - ID_BITS));
-}
 
 /** The events of one sealed minute, at eight bytes each. */
 class MinuteIds {
@@ -19,7 +13,7 @@ class MinuteIds {
   constructor(table?: MinuteTable) {
     this.sealed = new Float64Array((table?.end ?? 0) / ROW_WORDS);
     for (let index = 0; index < this.sealed.length; index++) {
-      this.sealed[index] = fingerprint(table!.rows, index * ROW_WORDS);
+      this.sealed[index] = shortId(table!.rows, index * ROW_WORDS);
     }
   }
 
@@ -53,13 +47,13 @@ export class CountedIds {
   }
 
   has(minute: number, rows: Int32Array, row: number): boolean {
-    return this.minutes.get(minute)?.has(fingerprint(rows, row)) ?? false;
+    return this.minutes.get(minute)?.has(shortId(rows, row)) ?? false;
   }
 
   addLate(minute: number, rows: Int32Array, row: number): void {
     let ids = this.minutes.get(minute);
     if (ids === undefined) this.minutes.set(minute, (ids = new MinuteIds()));
-    (ids.late ??= new Set()).add(fingerprint(rows, row));
+    (ids.late ??= new Set()).add(shortId(rows, row));
     this.bytes += LATE_ID_BYTES;
   }
 

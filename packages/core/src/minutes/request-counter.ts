@@ -1,5 +1,5 @@
 import { Column, ROW_WORDS, Stage, STAGE_MASK } from '../requests/block';
-import { filedMinute, isLongCallEnd, receivedTime } from '../requests/row';
+import { filedMinute, isLongCallEnd, receivedTime, shortId } from '../requests/row';
 import { CountedIds } from './counted-ids';
 import { fullestCopies } from './fullest-copies';
 import type { MinuteTable } from './minute-table';
@@ -57,7 +57,7 @@ export class RequestCounter {
     let foundNew = false;
     for (let row = 0; row < table.end; row += ROW_WORDS) {
       const minute = filedMinute(rows, row);
-      if (this.ids.has(minute, rows, row)) continue;
+      if (this.ids.has(minute, rows, row) || this.hasCopyAcrossBoundary(rows, row)) continue;
       foundNew = true;
       // Another stage with the outcome will follow, or has been counted.
       if ((rows[row + Column.stage]! & STAGE_MASK) === Stage.received) continue;
@@ -87,6 +87,14 @@ export class RequestCounter {
     };
   }
 
+  private hasCopyAcrossBoundary(rows: Int32Array, row: number): boolean {
+    if (isLongCallEnd(rows, row)) return false;
+    const minute = rows[row + Column.minute]!;
+    const micros = rows[row + Column.micros]!;
+    if (micros < BOUNDARY_MICROS) return this.ids.has(minute - 1, rows, row);
+    return micros >= LAST_MICROS && this.ids.has(minute + 1, rows, row);
+  }
+
   private countEnd(rows: Int32Array, row: number, sink: RequestSink): void {
     const startMinute = rows[row + Column.minute]!;
     const start = receivedTime(rows, row);
@@ -101,9 +109,4 @@ export class RequestCounter {
       sink.request(row, start, bytes);
     }
   }
-}
-
-/** 53 bits of the id. */
-function shortId(rows: Int32Array, row: number): number {
-  return (rows[row + Column.idHigh]! >>> 11) * 2 ** 32 + (rows[row + Column.idLow]! >>> 0);
 }

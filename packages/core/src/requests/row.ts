@@ -10,6 +10,11 @@ export function receivedTime(rows: Int32Array, row: number): number {
   return rows[row + Column.minute]! * MINUTE + rows[row + Column.micros]! / 1000;
 }
 
+/** The 53 bits of the request's id that a double holds. */
+export function shortId(rows: Int32Array, row: number): number {
+  return (rows[row + Column.idHigh]! >>> 11) * 2 ** 32 + (rows[row + Column.idLow]! >>> 0);
+}
+
 /** Whether the event was logged so long after its request arrived that the request's minute may be sealed. */
 export function isLongCallEnd(rows: Int32Array, row: number): boolean {
   return rows[row + Column.duration]! > LONGEST_ORDINARY_CALL_MS;
