@@ -45,7 +45,7 @@ export const MEMORY_CASES = {
   async fleet(kafka, { scale }) {
     const shape = { clusters: 1000 * scale, series: 1000, perMinute: 50, to: HORIZON_MINUTES + 5 };
     const rows = [];
-    for (const memoryBudgetMiB of [1800, 800]) {
+    for (const memoryBudgetMiB of [3072, 800]) {
       const { report, peak, cpu } = await measured(kafka, `fleet-${memoryBudgetMiB}`, fleet(shape), {
         engine: { memoryBudgetMiB },
       });
