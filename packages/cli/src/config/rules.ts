@@ -72,12 +72,9 @@ function matcher(given: Match): (series: Series) => boolean {
     .map((name) => keyTest(name, patternsOf(given[name])));
   const known = new WeakMap<Series, boolean>();
   return (series) => {
-    if (!known.has(series))
-      known.set(
-        series,
-        tests.every((test) => test(series.key)),
-      );
-    return known.get(series)!;
+    const isMatch = known.get(series) ?? tests.every((test) => test(series.key));
+    known.set(series, isMatch);
+    return isMatch;
   };
 }
 
