@@ -22,20 +22,22 @@ const alerts = [
     wait: '10m',
     severity: 'critical',
     summary: 'No loopwatch worker is being scraped.',
-    description: 'Check that the pods run and that Prometheus can reach /metrics.',
+    description: 'Check that the pods run, then the labels of the ServiceMonitor and any NetworkPolicy.',
   }),
   alert('NoLeader', {
     expr: 'max by (namespace) (loopwatch_leader) == 0',
     wait: '10m',
     severity: 'critical',
     summary: 'No worker is sending notifications.',
-    description: 'Check that a worker with the fleet role runs, is ready and can reach Kafka.',
+    description:
+      'Check /readyz on a worker with the fleet role. Its log says why it cannot reach Kafka or catch up.',
   }),
   alert('NoEvents', {
     expr: `${perSecond('read_events_total')} == 0`,
     wait: '15m',
     summary: 'No audit event is arriving from any cluster.',
-    description: 'Check the log shippers, the name of the audit topic and the connection to Kafka.',
+    description:
+      'Check the log shippers, the name of the audit topic and the connection to Kafka. With the gateway, look for 401s in loopwatch_gateway_responses_total.',
   }),
   alert('ExtractLagging', {
     expr: `sum by (namespace) (loopwatch_lag_records{role="extract"}) / ${perSecond('read_records_total')} > 600`,
@@ -47,7 +49,8 @@ const alerts = [
     expr: 'sum by (namespace) (loopwatch_lag_records{role="detect"}) > 10000',
     wait: '15m',
     summary: 'Over 10,000 blocks of requests are waiting for the detectors.',
-    description: 'Add workers with the detect role, or give them more CPU.',
+    description:
+      'Add workers with the detect role, or give them more CPU. One cluster is never split between workers.',
   }),
   alert('ClockHeld', {
     expr: 'max by (namespace, topic, partition) (loopwatch_partition_held_seconds) > 600',
@@ -61,7 +64,8 @@ const alerts = [
     wait: '2m',
     severity: 'critical',
     summary: 'The audit topic {{ $labels.topic }} cannot be read ({{ $labels.reason }}).',
-    description: 'Its clusters are not watched. Restore access before retention removes what is unread.',
+    description:
+      'Its clusters are not watched. Grant Read on it again, or repair its brokers, before retention removes what is unread.',
   }),
   alert('MemoryHidesFaults', {
     expr: 'count by (namespace) (loopwatch_cluster_over_budget == 1)',
@@ -91,20 +95,22 @@ const alerts = [
     expr: `${LOST_HERE} or ${rose('recent_lost_records')} or ${rose('recent_recreated_topics')}`,
     summary: 'Records were deleted from Kafka before they were read.',
     description:
-      'Faults in that time may have been missed. Raise the retention of the topic, or cure the lag.',
+      'Faults in that time may have been missed, so scan its log files. Raise the retention of the topic, or cure the lag.',
   }),
   alert('DetectorFailing', {
     expr: 'sum by (namespace, detector) (delta(loopwatch_cluster_detector_errors[10m]) > 0)',
     wait: '15m',
     summary: 'The detector {{ $labels.detector }} keeps throwing.',
-    description: 'The status page has its message. The other detectors still run.',
+    description:
+      'The status page has its message. The other detectors still run. Fix it, or set detectors.NAME.enabled to false.',
   }),
   alert('DeliveryFailing', {
     expr: 'max by (namespace, receiver) (loopwatch_receiver_failing) == 1',
     wait: '10m',
     severity: 'critical',
     summary: 'Notifications are not reaching {{ $labels.receiver }}.',
-    description: 'The log gives the reason. Notifications are kept, and sent when the receiver answers.',
+    description:
+      'The log gives the reason. Notifications are kept, and sent when the receiver answers. Check a fix with loopwatch notify-test --receiver NAME.',
   }),
   alert('NotificationsRefused', {
     expr: 'sum by (namespace, receiver) (increase(loopwatch_notifications_refused_total[30m])) > 0',

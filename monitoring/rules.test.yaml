@@ -12,7 +12,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: No loopwatch worker is being scraped.
-              description: Check that the pods run and that Prometheus can reach /metrics.
+              description: Check that the pods run, then the labels of the ServiceMonitor and any NetworkPolicy.
   - name: Down is quiet when a worker is scraped
     interval: 1m
     input_series:
@@ -31,7 +31,7 @@ tests:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: No worker is sending notifications.
-              description: Check that a worker with the fleet role runs, is ready and can reach Kafka.
+              description: Check /readyz on a worker with the fleet role. Its log says why it cannot reach Kafka or catch up.
   - name: NoLeader is quiet when the lead changes hands
     interval: 1m
     input_series:
@@ -50,7 +50,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: No audit event is arriving from any cluster.
-              description: Check the log shippers, the name of the audit topic and the connection to Kafka.
+              description: Check the log shippers, the name of the audit topic and the connection to Kafka. With the gateway, look for 401s in loopwatch_gateway_responses_total.
   - name: NoEvents is quiet when one of two workers is idle
     interval: 1m
     input_series:
@@ -89,7 +89,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Over 10,000 blocks of requests are waiting for the detectors.
-              description: Add workers with the detect role, or give them more CPU.
+              description: Add workers with the detect role, or give them more CPU. One cluster is never split between workers.
   - name: DetectLagging is quiet when a backlog drains
     interval: 1m
     input_series:
@@ -145,7 +145,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Records were deleted from Kafka before they were read.
-              description: Faults in that time may have been missed. Raise the retention of the topic, or cure the lag.
+              description: Faults in that time may have been missed, so scan its log files. Raise the retention of the topic, or cure the lag.
   - name: LostHistory is quiet when an old loss is forgotten
     interval: 1m
     input_series:
@@ -163,7 +163,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Records were deleted from Kafka before they were read.
-              description: Faults in that time may have been missed. Raise the retention of the topic, or cure the lag.
+              description: Faults in that time may have been missed, so scan its log files. Raise the retention of the topic, or cure the lag.
 
   - name: DetectorFailing fires
     interval: 1m
@@ -176,7 +176,7 @@ tests:
           - exp_labels: { severity: warning, detector: my-plugin }
             exp_annotations:
               summary: The detector my-plugin keeps throwing.
-              description: The status page has its message. The other detectors still run.
+              description: The status page has its message. The other detectors still run. Fix it, or set detectors.NAME.enabled to false.
   - name: DetectorFailing is quiet when it threw once
     interval: 1m
     input_series:
@@ -194,7 +194,7 @@ tests:
           - exp_labels: { severity: critical, receiver: chat }
             exp_annotations:
               summary: Notifications are not reaching chat.
-              description: The log gives the reason. Notifications are kept, and sent when the receiver answers.
+              description: The log gives the reason. Notifications are kept, and sent when the receiver answers. Check a fix with loopwatch notify-test --receiver NAME.
   - name: DeliveryFailing is quiet when the receiver is briefly away
     interval: 1m
     input_series:
@@ -230,7 +230,7 @@ tests:
           - exp_labels: { severity: critical, topic: eu, reason: DENIED }
             exp_annotations:
               summary: The audit topic eu cannot be read (DENIED).
-              description: Its clusters are not watched. Restore access before retention removes what is unread.
+              description: Its clusters are not watched. Grant Read on it again, or repair its brokers, before retention removes what is unread.
   - name: TopicUnreadable is quiet when a leader has only just moved
     interval: 1m
     input_series:
