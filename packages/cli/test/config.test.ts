@@ -100,18 +100,26 @@ test('an address may be IPv6', () => {
 
 describe('docs/configuration.md', () => {
   const page = readFileSync(join(REPOSITORY, 'docs/configuration.md'), 'utf8');
-  // The formatter pads tables and escapes stars.
-  const unformatted = (text: string) => text.replace(/[ \\]/g, '').replace(/-+/g, '-');
 
   test('is current; `npm run generate` writes it', () => {
-    expect(unformatted(page)).toBe(unformatted(configurationPage()));
+    expect(page).toBe(configurationPage());
   });
 
   test('has an example that loads', async () => {
     const { settings } = await load(/```yaml\n([^`]+)```/.exec(page)![1]);
-    expect(settings.mutes).toMatchObject([{ until: '2027-03-01' }]);
+    expect(settings.overrides).toMatchObject([{ clusters: ['ci-*'] }]);
   });
 });
+
+test.each(builtInDetectors)(
+  "docs/detectors.md gives the defaults of $name's options",
+  ({ name, options }) => {
+    const sections = readFileSync(join(REPOSITORY, 'docs/detectors.md'), 'utf8').split(/^## /m);
+    const section = sections.find((text) => text.startsWith(`${name}\n`)).replace(/\s+/g, ' ');
+    for (const [option, value] of Object.entries(options.parse({})))
+      expect(section).toContain(`\`${option}\` (${[value].flat().join(', ')})`);
+  },
+);
 
 test.each([
   ['mutes: [{ detector: hotloop, reason: known }]', 'unknown detector'],

@@ -11,26 +11,28 @@ const ownerSchema = z.strictObject({
   owner: z.string().min(1).describe('The team. An entry with nothing else matches every anomaly.'),
   user: patternsSchema
     .optional()
-    .describe("The culprit's name: a user, a webhook, a finalizer or a workload. `*` matches any text."),
+    .describe(
+      "The culprit's name: a user, a service account (also as `namespace/name`), a webhook, a finalizer or a workload.",
+    ),
   namespace: patternsSchema
     .optional()
-    .describe("The culprit's own namespace. If it has none, every namespace of the anomaly must match."),
-  agent: patternsSchema.optional().describe("The culprit's agent, as `product` or `product/version`."),
-  detector: patternsSchema.optional().describe('A detector.'),
-  cluster: patternsSchema.optional().describe('A cluster.'),
+    .describe(
+      "A service account's or workload's own namespace. For other culprits, every namespace of the anomaly must match.",
+    ),
+  agent: patternsSchema.optional().describe("The culprit's program, with or without its version."),
+  detector: patternsSchema.optional(),
+  cluster: patternsSchema.optional(),
   clusterLabels: z.record(z.string(), z.string()).optional().describe('Clusters with all of these labels.'),
 });
 
 export const ownersSchema = z
   .array(ownerSchema)
   .default([])
-  .describe(
-    'Which team must act on an anomaly, and whose traffic a request is. The first entry whose keys all match gives its `owner`.',
-  );
+  .describe('The teams that answer for anomalies and traffic.');
 
 const muteSchema = z
   .strictObject({
-    reason: z.string().min(1).describe('Why this is accepted. It is shown beside each muted finding.'),
+    reason: z.string().min(1).describe('Shown beside each muted finding.'),
     until: z
       .union([z.iso.date(), z.iso.datetime({ offset: true })], 'Expected a date such as 2027-03-01')
       .optional()
@@ -38,14 +40,14 @@ const muteSchema = z
     id: pattern
       .optional()
       .describe('The id of an anomaly or of an incident, or at least its first six digits.'),
-    detector: pattern.optional().describe('A detector. Here and below, `*` matches any text.'),
-    cluster: patternsSchema.optional().describe('A cluster.'),
-    owner: patternsSchema.optional().describe('An owner.'),
+    detector: pattern.optional().describe('`*` matches any text.'),
+    cluster: patternsSchema.optional(),
+    owner: patternsSchema.optional(),
     culprit: patternsSchema.optional().describe('The culprit as reports print it, or its name alone.'),
-    user: patternsSchema.optional().describe('Must match every user of the anomaly.'),
-    agent: patternsSchema.optional().describe('Must match every agent, as `product` or `product/version`.'),
-    resource: patternsSchema.optional().describe('Must match every resource of the anomaly.'),
-    namespace: patternsSchema.optional().describe('Must match every namespace of the anomaly.'),
+    user: patternsSchema.optional().describe('Must match every user.'),
+    agent: patternsSchema.optional().describe('Must match every program.'),
+    resource: patternsSchema.optional().describe('Must match every resource.'),
+    namespace: patternsSchema.optional().describe('Must match every namespace.'),
   })
   .refine(
     (mute) => Object.keys(mute).some((key) => key !== 'reason' && key !== 'until'),
@@ -55,14 +57,14 @@ const muteSchema = z
 export const mutesSchema = z
   .array(muteSchema)
   .default([])
-  .describe('Findings that stay listed and counted, but fail no build and notify nobody.');
+  .describe('Findings that notify nobody and fail no build.');
 
 const clusterSchema = z.strictObject({
   version: z.string().min(1).optional().describe("Replaces the version from the API server's user agent."),
   labels: z
     .record(z.string().regex(/^[a-zA-Z][\w./-]*$/), z.string())
     .optional()
-    .describe('Properties such as region, for splits and routes.'),
+    .describe('Such as a region, for routes, owners and comparisons.'),
   retired: z.boolean().optional().describe('Forgets the cluster and its anomalies.'),
 });
 
@@ -85,7 +87,11 @@ export const fleetSchema = z
     outlier: z
       .strictObject({
         minPeers: z.int().min(3).default(7).describe('Other clusters that must run the same client.'),
-        minRatio: z.number().gt(1).default(10).describe('Times its expected rate that a client must reach.'),
+        minRatio: z
+          .number()
+          .gt(1)
+          .default(10)
+          .describe('The least ratio of its rate to its usual rate in those clusters.'),
         minRequestsPerMinute: z
           .number()
           .positive()

@@ -34,13 +34,13 @@ export const tls = z
 const clientCredentials = z
   .strictObject({
     tokenUrl: httpUrl.describe("The identity provider's token endpoint."),
-    clientId: textOrSecret.describe('Text, `{file: PATH}` or `{env: NAME}`.'),
-    clientSecret: secret.optional().describe('`{file: PATH}` or `{env: NAME}`.'),
+    clientId: textOrSecret,
+    clientSecret: secret.optional(),
     clientAssertion: secret
       .optional()
       .describe("In place of `clientSecret`, a token that the provider trusts, such as a service account's."),
-    scope: z.string().min(1).optional().describe('The scopes to ask for, separated by spaces.'),
-    audience: z.string().min(1).optional().describe('The audience, for providers that require one.'),
+    scope: z.string().min(1).optional().describe('Scopes, separated by spaces.'),
+    audience: z.string().min(1).optional().describe('For providers that require one.'),
   })
   .refine(
     (given) => !given.clientSecret !== !given.clientAssertion,
@@ -49,16 +49,14 @@ const clientCredentials = z
 
 export const sasl = z.discriminatedUnion('mechanism', [
   z.strictObject({
-    mechanism: z.enum(['plain', 'scram-sha-256', 'scram-sha-512']).describe('The SASL mechanism.'),
-    username: textOrSecret.describe('The user: text, `{file: PATH}` or `{env: NAME}`.'),
-    password: secret.describe('`{file: PATH}` or `{env: NAME}`.'),
+    mechanism: z.enum(['plain', 'scram-sha-256', 'scram-sha-512']),
+    username: textOrSecret,
+    password: secret,
   }),
   z
     .strictObject({
-      mechanism: z.literal('oauthbearer').describe('The SASL mechanism.'),
-      token: secret
-        .optional()
-        .describe('A bearer token that something else keeps fresh: `{file: PATH}` or `{env: NAME}`.'),
+      mechanism: z.literal('oauthbearer'),
+      token: secret.optional().describe('A bearer token that something else keeps fresh.'),
       clientCredentials: clientCredentials
         .optional()
         .describe('Fetches tokens from an identity provider, in place of `token`.'),
@@ -70,8 +68,8 @@ export const sasl = z.discriminatedUnion('mechanism', [
     .refine((given) => !given.token !== !given.clientCredentials, 'Give either token or clientCredentials'),
   z
     .strictObject({
-      mechanism: z.literal('aws-msk-iam').describe('The SASL mechanism.'),
-      region: z.string().min(1).describe('The AWS region of the MSK cluster.'),
+      mechanism: z.literal('aws-msk-iam'),
+      region: z.string().min(1).describe("The MSK cluster's region."),
       roleArn: z
         .string()
         .min(1)
@@ -79,8 +77,8 @@ export const sasl = z.discriminatedUnion('mechanism', [
         .describe('A role to assume first, such as one in another account.'),
       accessKey: z
         .strictObject({
-          id: textOrSecret.describe('Text, `{file: PATH}` or `{env: NAME}`.'),
-          secret: secret.describe('`{file: PATH}` or `{env: NAME}`.'),
+          id: textOrSecret,
+          secret: secret,
         })
         .optional()
         .describe('Signs with this key, in place of the credentials that the AWS SDK finds.'),

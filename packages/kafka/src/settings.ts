@@ -16,18 +16,16 @@ function isPattern(text: string): boolean {
 }
 
 const source = z.strictObject({
-  brokers: brokers.min(1).describe('Its bootstrap brokers.'),
-  tls: tls.optional().describe('As `kafka.tls`, which does not apply here.'),
-  sasl: sasl.optional().describe('As `kafka.sasl`, which does not apply here.'),
+  brokers: brokers.min(1),
+  tls: tls.optional().describe('Takes the keys of `kafka.tls`, and inherits none.'),
+  sasl: sasl.optional().describe('Takes the keys of `kafka.sasl`, and inherits none.'),
 });
 
 const schemaRegistry = z
   .strictObject({
-    url: httpUrl.describe("The registry's address."),
-    username: textOrSecret
-      .optional()
-      .describe('For basic authentication: text, `{file: PATH}` or `{env: NAME}`.'),
-    password: secret.optional().describe('`{file: PATH}` or `{env: NAME}`.'),
+    url: httpUrl,
+    username: textOrSecret.optional().describe('For basic authentication.'),
+    password: secret.optional(),
   })
   .refine(({ username, password }) => !username === !password, 'username and password go together');
 
@@ -36,14 +34,12 @@ const clusterName = z
     from: z
       .enum(['field', 'key', 'topic'])
       .optional()
-      .describe('Where to look when neither the envelope nor a `cluster` header names the cluster.'),
+      .describe('Where to look when neither the record nor a `cluster` header names the cluster.'),
     field: z.string().min(1).optional().describe('With `from: field`, a dotted path into the record.'),
     pinToTopic: z
       .boolean()
       .default(false)
-      .describe(
-        'Names every cluster after its topic, whatever the records say, so no tenant speaks for another.',
-      ),
+      .describe('Names every cluster after its topic, whatever the records say.'),
     topicPrefix: z.string().default('').describe("Removed from a topic's name to give the cluster's."),
     eksOrigins: z
       .record(
@@ -54,7 +50,7 @@ const clusterName = z
       )
       .default({})
       .describe(
-        'For a name that EKS clusters share, the `ACCOUNT[/REGION]` of the one that keeps it, in place of the first one read. The others get theirs in front.',
+        'For a name that EKS clusters share, the `ACCOUNT[/REGION]` of the one that keeps it: `{ prod: "111122223333/eu-west-1" }`.',
       ),
   })
   .refine(
@@ -82,15 +78,15 @@ export const kafkaSettings = z.strictObject({
     .enum(['earliest', 'latest'])
     .default('earliest')
     .describe('Where a new consumer group starts in the audit topics.'),
-  clusterName: clusterName.prefault({}).describe("Where a cluster's name comes from."),
+  clusterName: clusterName.prefault({}),
   tls: tls.optional().describe('Turns TLS on; `{}` trusts the authorities that Node ships with.'),
-  sasl: sasl.optional().describe('Turns SASL on.'),
+  sasl: sasl.optional(),
   source: source
     .optional()
     .describe("Another Kafka cluster, which holds the audit topics. loopwatch's own stay on `brokers`."),
   schemaRegistry: schemaRegistry
     .optional()
-    .describe('Also publishes anomalies and incidents in Schema Registry framing, to further topics.'),
+    .describe('Also publishes anomalies and incidents in Schema Registry framing.'),
   compression: z.enum(['gzip', 'none']).default('gzip').describe('Of what loopwatch writes.'),
   maxRequestBytes: z
     .int()
@@ -103,15 +99,13 @@ export const kafkaSettings = z.strictObject({
     .max(1000)
     .default(12)
     .describe(
-      'Partitions of the topics that loopwatch creates: the most detect workers that can share the work.',
+      "Of loopwatch's own topics. It limits the useful number of `detect` workers, and cannot change later.",
     ),
   replicationFactor: z
     .int()
     .min(1)
     .optional()
-    .describe(
-      'Replicas of the topics that loopwatch creates. By default 3, or `default.replication.factor` if the cluster is smaller.',
-    ),
+    .describe('Of those topics. By default 3, or `default.replication.factor` with fewer brokers.'),
   sessionTimeoutSeconds: z
     .int()
     .min(2)
@@ -124,7 +118,7 @@ export const kafkaSettings = z.strictObject({
     .max(600)
     .default(5)
     .describe(
-      'How long a record may take from its Kafka timestamp to the topic. Sealing waits this much longer.',
+      'How long a record may take from its Kafka timestamp to the topic. Detection waits this much longer.',
     ),
   checkpointSeconds: z
     .number()

@@ -27,7 +27,7 @@ const chosenLabel = z
 
 const receiver = z.discriminatedUnion('type', [
   z.strictObject({
-    type: z.literal('alertmanager').describe('The kind of receiver.'),
+    type: z.literal('alertmanager'),
     url: secret.describe('The base URL, or those of all replicas, separated by commas or white space.'),
     bearerToken,
     labels: z
@@ -37,39 +37,34 @@ const receiver = z.discriminatedUnion('type', [
     clusterLabels: z
       .array(chosenLabel)
       .default([])
-      .describe(
-        "Cluster labels to put on alerts; `cluster` is the cluster's name. An incident gets an alert for each set of values.",
-      ),
+      .describe("Cluster labels to put on alerts; `cluster` is the cluster's name."),
     resendSeconds: z.number().positive().default(60).describe('How often firing alerts are sent again.'),
   }),
   z.strictObject({
-    type: z.literal('webhook').describe('The kind of receiver.'),
+    type: z.literal('webhook'),
     url: secret.describe('Where to post.'),
     secret: secret.describe(
-      'The signing key, `whsec_` and base64. During a rotation, several with spaces between.',
+      'The signing key, or several separated by spaces. Make one with `echo whsec_$(openssl rand -base64 32)`.',
     ),
     bearerToken,
   }),
   z.strictObject({
-    type: z.literal('slack').describe('The kind of receiver.'),
+    type: z.literal('slack'),
     url: secret.describe("An incoming webhook's URL."),
   }),
 ]);
 
 const route = z.strictObject({
-  receiver: z.string().describe('The name of a receiver.'),
-  minSeverity: z
-    .enum(['warning', 'critical'])
-    .default('warning')
-    .describe('The least severity that is sent.'),
-  owner: patternsSchema.optional().describe("Only these owners' anomalies; `-*` selects those with none."),
-  user: patternsSchema.optional().describe('Only these culprits, as in `owners`.'),
-  namespace: patternsSchema.optional().describe('Only culprits in these namespaces, as in `owners`.'),
-  detectors: z.array(z.string()).min(1).optional().describe('Only these detectors; `*` matches any text.'),
+  receiver: z.string(),
+  minSeverity: z.enum(['warning', 'critical']).default('warning'),
+  owner: patternsSchema.optional().describe('`-*` selects anomalies with no owner.'),
+  user: patternsSchema.optional().describe('As in `owners`.'),
+  namespace: patternsSchema.optional().describe('As in `owners`.'),
+  detectors: z.array(z.string()).min(1).optional().describe('`*` matches any text.'),
   clusterLabels: z
     .record(z.string(), z.string())
     .default({})
-    .describe('Only clusters with all of these labels; `*` in a value matches any text.'),
+    .describe('All must match; `*` matches any text.'),
 });
 
 export const notificationsSchema = z
@@ -87,7 +82,7 @@ export const notificationsSchema = z
     pageUrl: z
       .url({ protocol: /^https?$/ })
       .optional()
-      .describe('Where people reach the status page. Notifications link to it.'),
+      .describe("The page's address, for links in notifications."),
     waitSeconds: z
       .number()
       .nonnegative()
@@ -122,13 +117,15 @@ export const metricsSchema = z
       .int()
       .positive()
       .default(95_000)
-      .describe('The most series with a `cluster` label. The least useful are left out first.'),
+      .describe(
+        "The most series with a `cluster` label. Latency is left out first, then the quietest clients, the owners' counters and the request totals.",
+      ),
     clusterLabel: z
       .string()
       .regex(/^[a-zA-Z]\w*$/, 'Expected a label name such as audited_cluster')
       .default('cluster')
       .describe(
-        'The label that names the audited cluster. Change it if Prometheus has an external label `cluster`.',
+        "The label that names the audited cluster. Change it if Prometheus has an external label `cluster`, which Thanos would write over it. The chart's dashboards follow.",
       ),
   })
   .prefault({})

@@ -19,25 +19,19 @@ const detectorOptions = z.record(
 
 const override = z.strictObject({
   clusters: z.array(z.string().min(1)).min(1).describe('Cluster names, where `*` matches any text.'),
-  detectors: detectorOptions.describe('Options that replace those of `detectors` in these clusters.'),
+  detectors: detectorOptions.describe('Replaces the options under `detectors` in these clusters.'),
 });
 
 const http = z.strictObject({
   listen: addressSchema.default('127.0.0.1:9480').describe('Where the page, report, metrics and probes are.'),
-  tokenFile: path
-    .optional()
-    .describe(
-      "A file with a token that the page, `/api` and the fleet role's `/metrics` then require, as a bearer token or a password.",
-    ),
+  tokenFile: path.optional().describe('A file with the token that [guards them](running.md#access).'),
 });
 
 const gateway = z.strictObject({
   listen: addressSchema.default('127.0.0.1:9481').describe('Where API servers post, at the path `/audit`.'),
   tokenFolder: path
     .optional()
-    .describe(
-      'A folder with a file for each cluster, named after it, that holds its tokens, one on each line.',
-    ),
+    .describe('Has a file named after each cluster, with its tokens, one on each line.'),
   tls: z
     .strictObject({
       certFile: path.describe('The PEM certificate, with its chain.'),
