@@ -1,4 +1,4 @@
-// npm run weeks -- [--seeds 1,2,3] [--nodes 1000] [--recording FILE] [month] [small] [large]
+// npm run weeks -- [--seeds 1,2,3,4] [--nodes 1000] [--recording FILE] [month] [small] [large]
 // `small` and `large` need Java and Maven, for Kafka.
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -17,7 +17,7 @@ const file = (path) => fileURLToPath(new URL(path, import.meta.url));
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    seeds: { type: 'string', default: '1,2,3' },
+    seeds: { type: 'string', default: '1,2,3,4' },
     nodes: { type: 'string', default: '1000' },
     recording: { type: 'string', default: file('../recordings/faulty-cut.log.gz') },
   },

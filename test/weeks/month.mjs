@@ -8,13 +8,15 @@ import { asLines, healthyDays } from './habits.mjs';
 
 /** An hour's slot is first used again after 36 days. */
 const DAYS = 38;
-const MEASURED = [2, 10, 20, 36, 38];
-/** The reader's cache of names is still filling after a month of so small a cluster. */
-const LEVEL = { memory: 1.3, state: 1.1 };
+const PRINTED = [2, 10, 17, 24, 31, 36, 38];
+/** Two whole weeks, since memory follows the week's habits. The first week is left to the compiler. */
+const WEEKS = { early: [8, 14], late: [32, 38] };
+/** How much each may grow from the one to the other. Resident memory is only printed: it includes garbage. */
+const LEVEL_MIB = { 'heap MiB': 3, 'external MiB': 1 };
+const LEVEL_HOURS = 1.1;
 
-/** So that the heap is measured without its garbage. */
-const COLLECTS_ON_SIGNAL = {
-  NODE_OPTIONS: "--expose-gc --import=data:text/javascript,process.on('SIGUSR2',()=>gc())",
+const MEMORY_PROBE = {
+  NODE_OPTIONS: `--expose-gc --import=${new URL('memory-probe.mjs', import.meta.url)}`,
 };
 
 const warningsIn = ({ anomalies }) =>
@@ -25,17 +27,40 @@ const warningsIn = ({ anomalies }) =>
 export const diskMiB = (folder) =>
   Number(execFileSync('du', ['-sk', folder]).toString().split('\t')[0]) / 1024;
 
-async function gauge(worker, name) {
-  return Number(new RegExp(`^${name}\\S* (\\S+)$`, 'm').exec(await worker.metrics())[1]) / 2 ** 20;
+const inMiB = (bytes) => Number((bytes / 2 ** 20).toFixed(1));
+
+async function measure(worker, state, day) {
+  process.kill(worker.pid, 'SIGUSR2');
+  const { heapUsed, external, rss } = await worker.waitFor(
+    'the memory in use',
+    () => worker.logs().filter(({ msg }) => msg === 'memory')[day - 1],
+  );
+  return {
+    'heap MiB': inMiB(heapUsed),
+    // Most of it is the scanner's address space, which is never touched.
+    'external MiB': inMiB(external),
+    'resident MiB': inMiB(rss),
+    'hours MiB': Number(diskMiB(join(state, 'hours')).toFixed(2)),
+    'checkpoint kB': Math.round(readFileSync(join(state, 'checkpoint.json'), { flag: 'a+' }).length / 1000),
+  };
+}
+
+function assertLevel(sizes) {
+  for (const [name, allowed] of Object.entries(LEVEL_MIB)) {
+    const peak = ([first, last]) => Math.max(...sizes.slice(first, last + 1).map((size) => size[name]));
+    const [early, late] = [peak(WEEKS.early), peak(WEEKS.late)];
+    assert.ok(late <= early + allowed, `${name} is not level: it rose from ${early} to ${late}`);
+  }
+  assert.ok(sizes[38]['hours MiB'] <= sizes[36]['hours MiB'] * LEVEL_HOURS, 'hours are not level');
 }
 
 export async function month(seed, folder) {
   const [log, state] = [join(folder, 'audit.log'), join(folder, 'state')];
   appendFileSync(log, '');
   const worker = await startWorker(['--embedded', '--state-folder', state, '--follow', `prod=${log}`], {
-    env: COLLECTS_ON_SIGNAL,
+    env: MEMORY_PROBE,
   });
-  const sizes = {};
+  const sizes = [];
   const warnings = new Set();
   let [day, events] = [0, 0];
   try {
@@ -46,17 +71,7 @@ export async function month(seed, folder) {
         seconds: 300,
       });
       for (const warning of warningsIn(report)) warnings.add(warning);
-      if (!MEASURED.includes(++day)) continue;
-      process.kill(worker.pid, 'SIGUSR2');
-      sizes[day] = {
-        'heap MiB': Math.round(await gauge(worker, 'nodejs_heap_size_used_bytes')),
-        'resident MiB': Math.round(await gauge(worker, 'process_resident_memory_bytes')),
-        'counters MiB': Number((await gauge(worker, 'loopwatch_detect_memory_bytes')).toFixed(2)),
-        'hours MiB': Number(diskMiB(join(state, 'hours')).toFixed(2)),
-        'checkpoint kB': Math.round(
-          readFileSync(join(state, 'checkpoint.json'), { flag: 'a+' }).length / 1000,
-        ),
-      };
+      sizes[++day] = await measure(worker, state, day);
     }
   } finally {
     await worker.stop();
@@ -66,8 +81,7 @@ export async function month(seed, folder) {
   console.log(
     `\nSeed ${seed}: ${events} events in ${DAYS} days. Only listed: ${listed.join(', ') || 'nothing'}.`,
   );
-  console.table(sizes);
+  console.table(Object.fromEntries(PRINTED.map((printed) => [printed, sizes[printed]])));
   assert.deepEqual({ run: [...warnings], scan: warningsIn(scanned) }, { run: [], scan: [] });
-  assert.ok(sizes[38]['resident MiB'] <= sizes[10]['resident MiB'] * LEVEL.memory, 'memory is level');
-  assert.ok(sizes[38]['hours MiB'] <= sizes[36]['hours MiB'] * LEVEL.state, 'hours are level');
+  assertLevel(sizes);
 }

@@ -39,7 +39,7 @@ export {
   TEXTS,
 } from './memory';
 export { addKey, setNonce } from './outline';
-export { forgetTextsIfFull, setHashMask, textCount } from './texts';
+export { forgetTexts, forgetTextsIfFull, setHashMask, textCount } from './texts';
 
 const PAGE_BYTES = 65536;
 const BYTE_ORDER_MARK: u32 = 0xbfbbef;

@@ -25,6 +25,10 @@ function boundOf(text: usize): usize {
 
 export function forgetTextsIfFull(): void {
   if (textCount + SPARE_TEXTS < MAX_TEXTS && boundOf(textCount) + SPARE_BYTES < TEXTS_BYTES) return;
+  forgetTexts();
+}
+
+export function forgetTexts(): void {
   memory.fill(SLOTS, 0, SLOT_COUNT * 8);
   textCount = 0;
 }

@@ -1,5 +1,6 @@
 import { createReader, stripBodies } from '../src';
 import { diffBodies } from '../src/notes/body-diff';
+import { Suspects } from '../src/notes/suspects';
 import { auditId, call, event, goJson } from './support/events';
 import { readByReference, toBytes } from './support/readers';
 
@@ -153,4 +154,14 @@ describe('diffBodies', () => {
       ]);
     },
   );
+});
+
+test('a writer is forgotten after idle days, and an hourly one is not', () => {
+  const suspects = new Suspects();
+  const judge = (series, hour) =>
+    suspects.judge({ cluster: 'prod', series, time: START + hour * 3_600_000, digest: 1, bytes: 1000 });
+  judge('idle', 0);
+  const hourly = Array.from({ length: 60 }, (_, hour) => judge('hourly', hour));
+  expect(hourly.lastIndexOf('innocent')).toBe(0);
+  expect([judge('idle', 60), judge('idle', 61)]).toEqual(['innocent', 'first']);
 });

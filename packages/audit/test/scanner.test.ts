@@ -163,6 +163,16 @@ test('starts afresh when its table of series is full', () => {
   }
 });
 
+test('forgets its names once a day, and not each time that it meets an older event', () => {
+  const scanner = new Scanner();
+  const startsAfresh = [1, 1, 2, 2, 1, 2, 1].map((day) => {
+    const time = `2021-03-0${day}T10:00:00.000000Z`;
+    const record = toBytes(event({ requestReceivedTimestamp: time, stageTimestamp: time }));
+    return scanner.scanRecords([record]).firstText === 0;
+  });
+  expect(startsAfresh).toEqual([true, false, false, true, false, false, false]);
+});
+
 test('an entry cannot pose as the stand-in for another event', () => {
   const result = expectAgreement({ items: [event(), { auditID: 0 }, '{"auditID":0}'] });
   expect(result.events).toBe(1);

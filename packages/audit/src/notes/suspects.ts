@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '@loopwatch/core';
+import { DAY, MINUTE, SECOND } from '@loopwatch/core';
 import { MIB } from '../limits';
 
 const MOST_SERIES = 50_000;
@@ -22,6 +22,12 @@ interface Writer {
   sampledAt: number;
 }
 
+interface ClusterWriters {
+  /** By series. */
+  readonly writers: Map<string, Writer>;
+  sweptAt: number;
+}
+
 export interface Write {
   readonly cluster: string;
   /** Its series' id. */
@@ -36,7 +42,7 @@ export type Sampling = 'innocent' | 'none' | 'first' | 'later';
 
 /** Picks the few writes whose bodies are worth parsing: those of a series that repeats itself. */
 export class Suspects {
-  private readonly byCluster = new Map<string, Map<string, Writer>>();
+  private readonly byCluster = new Map<string, ClusterWriters>();
   private size = 0;
   private saved = MOST_SAVED;
   private newest = Infinity;
@@ -77,18 +83,26 @@ export class Suspects {
     this.saved = Math.min(MOST_SAVED, this.saved + bytes * SHARE_OF_BYTES + forTime);
   }
 
-  private writerOf({ cluster, series }: Write): Writer {
-    let writer = this.byCluster.get(cluster)?.get(series);
-    if (writer) return writer;
-    if (++this.size > MOST_SERIES) {
+  private writerOf({ cluster, series, time }: Write): Writer {
+    if (this.size > MOST_SERIES) {
       this.byCluster.clear();
-      this.size = 1;
+      this.size = 0;
     }
+    let own = this.byCluster.get(cluster);
+    if (!own) this.byCluster.set(cluster, (own = { writers: new Map(), sweptAt: time }));
+    if (time - own.sweptAt > DAY) this.forgetIdle(own, time);
+    let writer = own.writers.get(series);
+    if (writer) return writer;
     writer = { writes: 0, digest: 0, earlierDigest: 0, time: 0, samples: 0, sampledAt: 0 };
-    this.byCluster.set(
-      cluster,
-      (this.byCluster.get(cluster) ?? new Map<string, Writer>()).set(series, writer),
-    );
+    own.writers.set(series, writer);
+    this.size++;
     return writer;
+  }
+
+  /** A small cluster would take months to reach the limit, with objects that are long gone. */
+  private forgetIdle(own: ClusterWriters, now: number): void {
+    own.sweptAt = now;
+    for (const [series, { time }] of own.writers)
+      if (now - time > DAY && own.writers.delete(series)) this.size--;
   }
 }

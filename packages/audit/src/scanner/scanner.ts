@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { ROW_WORDS } from '@loopwatch/core';
+import { DAY, receivedTime, ROW_WORDS } from '@loopwatch/core';
 import { builtFile } from '../built';
 import { CLUSTER_KEYS, ENVELOPE_KEYS, EVENT_KEYS, FOREIGN_KEYS } from '../envelopes/keys';
 
@@ -29,6 +29,7 @@ interface Exports extends Record<Address | 'INPUT_BYTES' | 'noteCount' | 'textCo
   setHashMask(mask: number): void;
   setStripping(isOn: boolean): void;
   setDecliningEnvelopes(isOn: boolean): void;
+  forgetTexts(): void;
   forgetTextsIfFull(): void;
   scanLines(start: number, end: number): number;
   scanRecords(count: number): void;
@@ -81,6 +82,9 @@ export class Scanner {
   private readonly wasm: Exports;
   private readonly memory: Buffer;
   private readonly nonce = 100_000_000 + Math.floor(Math.random() * 900_000_000);
+  /** In the log's time, by days since 1970: the newest that was read, and the day that the texts date from. */
+  private newestDay = 0;
+  private textsDay = 0;
 
   constructor({ clusterField, declineEnvelopes = false, strip = false, hashMask = -1 }: ScannerOptions = {}) {
     compiled ??= new WebAssembly.Module(readFileSync(builtFile('scanner.wasm')));
@@ -127,13 +131,15 @@ export class Scanner {
 
   private scan(run: () => number): Scan {
     const { wasm } = this;
-    wasm.forgetTextsIfFull();
+    this.forgetOldTexts();
     const firstText = wasm.textCount.value;
     const records = run();
+    const rows = this.words('ROWS', 0, wasm.rowWords());
+    if (rows.length > 0) this.noteTime(receivedTime(rows, 0));
     const textBounds = this.words('TEXT_BOUNDS', firstText, wasm.textCount.value - firstText + 1);
     return {
       records,
-      rows: this.words('ROWS', 0, wasm.rowWords()),
+      rows,
       notes: this.words('NOTES', 0, wasm.noteCount.value * NOTE_WORDS),
       bytes: this.memory,
       firstText,
@@ -143,6 +149,20 @@ export class Scanner {
       excerpts: this.memory.subarray(wasm.EXCERPTS.value, wasm.EXCERPTS.value + wasm.excerptBytes()),
       nonce: this.nonce,
     };
+  }
+
+  /** A small cluster would take months to fill the table, with the names of objects that are long gone. */
+  private forgetOldTexts(): void {
+    if (this.newestDay > this.textsDay) this.wasm.forgetTexts();
+    else this.wasm.forgetTextsIfFull();
+    this.textsDay = this.newestDay;
+  }
+
+  private noteTime(time: number): void {
+    // An event that is dated next year must not end the forgetting until then.
+    const day = Math.floor(Math.min(time, Date.now()) / DAY);
+    this.textsDay ||= day;
+    this.newestDay = Math.max(this.newestDay, day);
   }
 
   private words(region: Address, first: number, count: number): Int32Array {
