@@ -1,27 +1,10 @@
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
+export { distinct, groupBy, sum } from '@loopwatch/core';
 
 /** The map's value for the key, which is made and stored on first use. */
 export function remembered<Key, T>(map: Map<Key, T>, key: Key, make: () => T): T {
   let value = map.get(key);
   if (value === undefined) map.set(key, (value = make()));
   return value;
-}
-
-export function distinct(values: Iterable<string>): string[] {
-  return [...new Set(values)].sort();
-}
-
-export function sum<T>(items: readonly T[], valueOf: (item: T) => number): number {
-  return items.reduce((total, item) => total + valueOf(item), 0);
 }
 
 export function median(values: readonly number[]): number {
