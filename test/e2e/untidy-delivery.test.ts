@@ -43,10 +43,10 @@ const WORKERS = {
     for (const step of steps) {
       const texts = step.map(({ text }) => text);
       for (const block of blocksOf(texts, cluster, reader)) clusters.add(block, new Date().toISOString());
-      while (clusters.isRewinding) jest.runOnlyPendingTimers();
+      jest.runAllTimers();
       yield* clusters.members();
     }
-    while (clusters.isRewinding) jest.runOnlyPendingTimers();
+    jest.runAllTimers();
     yield* clusters.members();
   },
 

@@ -6,7 +6,17 @@ import type { Config } from '../config/config';
 import type { Address } from '../sources/address';
 import { followSource } from '../sources/follow';
 import type { Sink } from '../sources/source';
-import type { Feed } from './feed';
+import type { Feed, SourceRead } from './feed';
+
+/** A block has one stream. The records keep their order, or one stream would seem to be late. */
+function* runsOf(records: readonly Uint8Array[], streams: readonly string[] = []) {
+  let start = 0;
+  for (let end = 1; end <= records.length; end++) {
+    if (end < records.length && streams[end] === streams[start]) continue;
+    yield [streams[start], records.slice(start, end)] as const;
+    start = end;
+  }
+}
 
 /** Feeds the clouds' logs until the signal aborts. Events and positions are stored in one write. */
 export async function followClouds(
@@ -25,15 +35,18 @@ export async function followClouds(
     signal,
     horizon: config.engine.settings.horizonMinutes * MINUTE,
     positionOf: (key) => feed.positionOf(key),
-    async store({ records, cluster, positions, gap }) {
-      const result = readerFor(cluster !== undefined).read(records, () => cluster);
-      const read = {
-        ...result,
-        positions,
-        gap: gap && { ...gap, from: undefined },
-        bytes: sum(records, ({ length }) => length),
-      };
-      if (!(await feed.storePatiently([read], signal))) throw new Error('the worker is stopping');
+    async store({ records, streams, cluster, positions, gap }) {
+      const reads = Array.from(runsOf(records, streams), ([source, run]): SourceRead => {
+        const result = readerFor(cluster !== undefined).read(run, () => cluster);
+        return {
+          ...result,
+          blocks: result.blocks.map((block) => ({ ...block, source })),
+          gap: gap && { ...gap, from: undefined },
+          bytes: sum(run, ({ length }) => length),
+        };
+      });
+      if (!(await feed.storePatiently([...reads, { positions }], signal)))
+        throw new Error('the worker is stopping');
     },
     report(subject, message) {
       if (message === undefined) feed.troubles.clear(subject);

@@ -18,6 +18,7 @@ interface StoredEntry extends Omit<Entry, 'blocks'> {
     series: string[];
     rows: string;
     notes: Block['notes'];
+    source: Block['source'];
   }[];
 }
 
@@ -26,9 +27,10 @@ export function encodeEntry({ blocks, ...others }: Entry): Buffer {
   const stored: StoredEntry = {
     version: STATE_VERSION,
     ...others,
-    blocks: blocks.map(({ cluster, series, rows, notes }) => ({
+    blocks: blocks.map(({ cluster, series, rows, notes, source }) => ({
       cluster,
       notes,
+      source,
       series: series.map(({ id }) => id),
       rows: Buffer.from(rows.buffer, rows.byteOffset, rows.byteLength).toString('base64'),
     })),
@@ -40,9 +42,9 @@ export function encodeEntry({ blocks, ...others }: Entry): Buffer {
 }
 
 function toEntry({ blocks, ...others }: StoredEntry): Entry {
-  const restored = blocks.map(({ cluster, series, rows, notes }) => {
+  const restored = blocks.map(({ cluster, series, rows, notes, source }) => {
     const words = new Int32Array(new Uint8Array(Buffer.from(rows, 'base64')).buffer);
-    return { cluster, series: series.map(seriesFromId), rows: words, notes };
+    return { cluster, series: series.map(seriesFromId), rows: words, notes, source };
   });
   return { ...others, blocks: restored };
 }

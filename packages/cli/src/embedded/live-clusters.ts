@@ -7,6 +7,7 @@ import {
   type EngineConfig,
   keepBudget,
   type KnownGap,
+  Sources,
 } from '@loopwatch/core';
 import { type FleetMember, sum } from '@loopwatch/fleet';
 import { RecentBlocks } from '../live/recent-blocks';
@@ -15,9 +16,12 @@ import { Rewind } from './rewind';
 
 /** A small cluster's rewind is done at once. A large one's goes on in slices, so that senders and probes are answered. */
 const RewindMilliseconds = { atOnce: 2000, slice: 200 };
+/** How long a stalled file or stream is watched, even under a shorter horizon. */
+const SOURCE_MINUTES = 120;
 
 interface LiveCluster {
   engine: ClusterEngine;
+  readonly sources: Sources;
   heardAt: string;
   /** Undefined once events have come since it was made. */
   member: FleetMember | undefined;
@@ -50,6 +54,7 @@ export class LiveClusters {
     for (const { name, heardAt, checkpoint } of stored) {
       this.clusters.set(name, {
         engine: new ClusterEngine(name, config, checkpoint),
+        sources: new Sources(),
         heardAt,
         member: undefined,
       });
@@ -64,10 +69,6 @@ export class LiveClusters {
     return sum([...this.clusters.values()], ({ engine }) => engine.bytes);
   }
 
-  get isRewinding(): boolean {
-    return this.rewind !== undefined;
-  }
-
   has(name: string): boolean {
     return this.clusters.has(name);
   }
@@ -77,10 +78,14 @@ export class LiveClusters {
   }
 
   add(block: Block, heardAt: string): void {
-    const engine = this.clusters.get(block.cluster)?.engine ?? new ClusterEngine(block.cluster, this.config);
+    const { engine, sources } = this.clusters.get(block.cluster) ?? {
+      engine: new ClusterEngine(block.cluster, this.config),
+      sources: new Sources(),
+    };
+    sources.add(block);
     engine.add(block, Date.parse(heardAt));
     this.rewind?.add(block, Date.parse(heardAt));
-    this.clusters.set(block.cluster, { engine, heardAt, member: undefined });
+    this.clusters.set(block.cluster, { engine, sources, heardAt, member: undefined });
     this.recent.add(block);
   }
 
@@ -95,10 +100,11 @@ export class LiveClusters {
   }
 
   replay(block: Block): void {
-    const engine = this.clusters.get(block.cluster)?.engine;
-    if (engine === undefined) return;
-    engine.replay(block);
-    keepBudget([engine], this.config.settings);
+    const cluster = this.clusters.get(block.cluster);
+    if (cluster === undefined) return;
+    cluster.sources.add(block);
+    cluster.engine.replay(block);
+    keepBudget([cluster.engine], this.config.settings);
     this.recent.add(block);
   }
 
@@ -136,6 +142,7 @@ export class LiveClusters {
 
   /** Evaluates the minutes that each cluster's clock has closed. */
   seal(): void {
+    for (const cluster of this.clusters.values()) if (cluster.member === undefined) this.reviseGaps(cluster);
     if (this.rewind === undefined) this.beginRewind();
     for (const { engine, member } of this.clusters.values()) {
       if (member !== undefined) continue;
@@ -154,6 +161,13 @@ export class LiveClusters {
       (cluster) =>
         (cluster.member ??= { ...cluster.engine.report({ tail: true }), heardAt: cluster.heardAt }),
     );
+  }
+
+  /** A file or stream that has stalled is a gap, until its events come after all. */
+  private reviseGaps({ engine, sources }: LiveCluster): void {
+    sources.forgetBefore(Math.min(engine.replayFromMinute, engine.sealedMinute - SOURCE_MINUTES));
+    for (const each of [engine, this.rewind?.engines.get(engine.name)])
+      each?.reviseGaps((known) => sources.revise(known));
   }
 
   private shelveHours({ name, hours }: ClusterEngine): void {

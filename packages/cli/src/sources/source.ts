@@ -21,6 +21,8 @@ export interface Downloaded extends Batch {
 }
 
 export interface Followed extends Batch {
+  /** For each record, its `stream` as in a download. */
+  readonly streams?: readonly string[];
   /** Where to go on from once the records are stored, as JSON, by a key that is unique among all sources. */
   readonly positions?: Readonly<Record<string, unknown>>;
   /** Events before this time were gone when the source came for them. */

@@ -209,6 +209,12 @@ export class ClusterEngine {
     this.amend((totals) => (totals.gaps = withGap(totals.gaps ?? [], gap)));
   }
 
+  /** For gaps that later events may close. `revise` gives undefined to leave them as they are. */
+  reviseGaps(revise: (known: readonly KnownGap[]) => KnownGap[] | undefined): void {
+    const gaps = revise(this.judge.totals.gaps ?? []);
+    if (gaps) this.amend((totals) => (totals.gaps = gaps));
+  }
+
   spill(store: SpillStore): void {
     this.judge.memory.spill(store);
   }

@@ -45,6 +45,6 @@ export interface Block {
   /** `ROW_WORDS` words per event. */
   readonly rows: Int32Array;
   readonly notes?: readonly Note[];
-  /** The file that it was read from, in a scan. */
+  /** The file or log stream that it was read from. Kafka does not carry it. */
   readonly source?: string;
 }

@@ -3,14 +3,18 @@ import { sorted } from '../features/lists';
 import type { Block } from '../requests/block';
 import { eachMinuteOf } from '../requests/row';
 import { MINUTE } from '../time';
-import type { KnownGap } from './gaps';
+import { type KnownGap, withGap } from './gaps';
 
 /** An API server that logged in so many minutes running does not fall silent for so many. */
 const BUSY = { minutes: 5, silence: 3 };
+/** A cloud starts a new API server up to so long before it stops the old one. */
+const HANDOVER_MINUTES = 30;
+const SILENT = 'has no events, while other logs go on';
 
-/** The minutes that each file of one cluster holds. Where files run side by side, each is one API server's. */
+/** The minutes that each file or log stream of one cluster holds. Where they run side by side, each is one API server's. */
 export class Sources {
   private readonly minutes = new Map<string, Set<number>>();
+  private firstKept = -Infinity;
 
   add({ source, rows }: Block): void {
     if (source === undefined) return;
@@ -19,7 +23,25 @@ export class Sources {
     eachMinuteOf(rows, (minute) => own.add(minute));
   }
 
-  /** Where a busy file pauses or ends while others go on, and no new file takes over as in a rotation. */
+  forgetBefore(minute: number): void {
+    if (minute <= this.firstKept) return;
+    this.firstKept = minute;
+    for (const [name, own] of this.minutes) {
+      for (const old of own) if (old < minute) own.delete(old);
+      if (own.size === 0) this.minutes.delete(name);
+    }
+  }
+
+  /** The known gaps with those of the sources as they are now, or undefined if that changes nothing. */
+  revise(known: readonly KnownGap[]): KnownGap[] | undefined {
+    // A gap is final once the minutes that led up to it are being forgotten.
+    const isRecent = ({ from }: KnownGap) => from > (this.firstKept + HANDOVER_MINUTES + 1) * MINUTE;
+    const others = known.filter((gap) => !(gap.reason.endsWith(SILENT) && isRecent(gap)));
+    const revised = this.gaps().filter(isRecent).reduce(withGap, others);
+    return JSON.stringify(revised) === JSON.stringify(known) ? undefined : revised;
+  }
+
+  /** Where a busy file pauses or ends while others go on, and no new file takes over as in a rotation or an upgrade. */
   gaps(): KnownGap[] {
     if (this.minutes.size < 2) return [];
     const files = [...this.minutes].map(([name, own]) => ({ name, minutes: sorted([...own]) }));
@@ -27,16 +49,22 @@ export class Sources {
     const starts = new Set(
       files.flatMap(({ minutes }) => minutes.filter((minute, at) => minutes[at - 1] !== minute - 1)),
     );
+    const runningAt = (minute: number) =>
+      files.filter(({ minutes }) => minutes[0]! <= minute && minute <= minutes.at(-1)!).length;
+    const wasReplaced = (last: number) => {
+      const before = runningAt(last - HANDOVER_MINUTES);
+      return before > 0 && runningAt(last + 1) >= before;
+    };
     return files.flatMap(({ name, minutes }) =>
       gapsOf([...minutes, Infinity]).flatMap((step, at) => {
         const last = minutes[at]!;
         const wasBusy = minutes[at + 1 - BUSY.minutes] === last + 1 - BUSY.minutes;
         if (step === 1 || !wasBusy || starts.has(last) || starts.has(last + 1)) return [];
+        if (step === Infinity && wasReplaced(last)) return [];
         let to = last + 1;
         while (to < last + step && logged.has(to) && (step < Infinity || !starts.has(to))) to++;
         if (to - last <= BUSY.silence) return [];
-        const reason = `${name} has no events, while other files go on`;
-        return [{ from: (last + 1) * MINUTE, to: to * MINUTE, reason }];
+        return [{ from: (last + 1) * MINUTE, to: to * MINUTE, reason: `${name} ${SILENT}` }];
       }),
     );
   }

@@ -95,9 +95,16 @@ export class ClusterFollower {
     const reading = new Reading(position, query, sliceOf(startedAt - LATEST_EVENT));
     for await (const slices of readSlices(this.logs, query)) {
       const settledBefore = position.settled;
-      const records = reading.take(slices).map(({ message }) => Buffer.from(message));
+      const fresh = reading.take(slices);
+      const records = fresh.map(({ message }) => Buffer.from(message));
+      const streams = fresh.map(({ stream }) => stream);
       if (records.length > 0 || position.settled > settledBefore || sink.positionOf(url) === undefined)
-        await sink.store({ records, cluster: name, positions: { [url]: structuredClone(position) } });
+        await sink.store({
+          records,
+          streams,
+          cluster: name,
+          positions: { [url]: structuredClone(position) },
+        });
       for (const { message } of slices.events) bytes += message.length;
       reached = slices.until;
       checkPace();

@@ -67,7 +67,7 @@ export class Reading {
     this.metBefore = new Set(Object.keys(position.streams));
   }
 
-  /** Returns the events that were not stored before, oldest first. */
+  /** Returns the events that were not stored before: oldest slice first, and in each slice stream by stream. */
   take({ events, until }: Slices): LogEvent[] {
     const { position, from, query } = this;
     const fresh = [...groupBy(events, ({ stream }) => stream)].flatMap(([name, own]) =>
@@ -84,7 +84,7 @@ export class Reading {
       for (const slice in slices)
         if (Number(slice) < Math.min(newest, position.settled)) delete slices[slice];
     }
-    return fresh.sort((a, b) => a.time - b.time);
+    return fresh.sort((a, b) => sliceOf(a.time) - sliceOf(b.time));
   }
 
   private takeStream(name: string, events: readonly LogEvent[]): LogEvent[] {
