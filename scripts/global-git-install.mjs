@@ -2,6 +2,8 @@
 // global too: it links the clone into the global folder, and the package is then unpacked through a link whose
 // target is about to be deleted. So the link must become a folder again.
 // `bundleDependencies` in package.json is part of the cure: it makes npm unpack the package before its dependencies.
+// Any library would do. Google's is chosen because it needs the deprecated `node-domexception`, of which npm warns
+// unless it comes in the package.
 import { lstatSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 

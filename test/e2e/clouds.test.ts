@@ -1,14 +1,22 @@
-import { isDeepStrictEqual } from 'node:util';
 import { gkeEntry, startCloudWatch, startGoogleCloud } from '../servers/clouds.mjs';
 import { startJsonService } from '../servers/json-service.mjs';
 import { startWorker } from '../servers/worker.mjs';
 import { scratchFolder } from './support/binary';
-import { AUDIT, essenceOf, loopwatchWith, recentEvents } from './support/clouds';
+import {
+  AUDIT,
+  essenceButEvents,
+  essenceOf,
+  expectToReach,
+  loopwatchWith,
+  recentEvents,
+  withLateStream,
+} from './support/clouds';
 import { lines } from './support/events';
 
 const { folder, save, loopwatch } = scratchFolder();
 const events = recentEvents();
-const scanOf = (...paths) => essenceOf(loopwatch(['scan', ...paths, '-o', 'json']).json());
+const [timely, late] = withLateStream(events);
+const scanOf = (...paths) => loopwatch(['scan', ...paths, '-o', 'json']).json();
 const everyNth = (nth, answer) => {
   let calls = 0;
   return () => (++calls % nth === 0 ? answer : undefined);
@@ -17,12 +25,6 @@ const everyNth = (nth, answer) => {
 const started: { stop(signal?: string): unknown }[] = [];
 const stoppedLater = async (starting) => (started.push(await starting), starting);
 afterAll(() => Promise.all(started.map((one) => one.stop('SIGKILL'))));
-
-async function expectToReach(worker, expected, view = (essence) => essence) {
-  const isEqual = (report) => isDeepStrictEqual(view(essenceOf(report)), view(expected));
-  await worker.waitForReport("scan's result", isEqual, { seconds: 60 }).catch(() => undefined);
-  expect(view(essenceOf(await worker.report()))).toEqual(view(expected));
-}
 
 describe('EKS', () => {
   const cut = { timestamp: Date.now() - 60_000, message: JSON.stringify(events[0]).slice(0, 200) };
@@ -50,12 +52,12 @@ describe('EKS', () => {
       aws.refuse = () => refusals.shift();
 
       const { stdout, stderr } = await loopwatchWith(aws.env, 'scan', 'eks://eu-west-1/*', '-o', 'json');
-      expect([essenceOf(JSON.parse(stdout)), refusals]).toEqual([expected, []]);
+      expect([essenceOf(JSON.parse(stdout)), refusals]).toEqual([essenceOf(expected), []]);
       expect(expected.anomalies).toHaveLength(2);
       expect(stderr).toMatch(
         /^loopwatch: no audit event of deleted-1, deleted-2 .* update-cluster-config .*\n.* invalid-json\n$/,
       );
-      const [id, detector] = expected.anomalies[0];
+      const { id, detector } = expected.anomalies[0];
       const explained = await loopwatchWith(aws.env, 'explain', id, 'eks://eu-west-1/prod', '--since', '2h');
       expect(explained.stdout).toContain(detector);
       expect(explained.stdout).toMatch(/loopwatch top eks\S+after\S+ --by/);
@@ -68,10 +70,11 @@ describe('EKS', () => {
       const aws = await stoppedLater(startCloudWatch());
       const posts: string[] = [];
       const slack = await stoppedLater(startJsonService(({ body }) => (posts.push(body), [200, {}])));
-      const isLate = (one, index) => index % 2 === 0 && Date.parse(one.stageTimestamp) > Date.now() - 600_000;
-      const late = events.filter(isLate);
-      const timely = events.filter((one) => !late.includes(one));
-      aws.put('prod', `${AUDIT}-a`, [...timely, cut]);
+      const beforeStall = timely.filter(
+        (one, index) => index % 2 === 0 && one.stageTimestamp < late[0].stageTimestamp,
+      );
+      aws.put('prod', `${AUDIT}-a`, [...timely.filter((one) => !beforeStall.includes(one)), cut]);
+      aws.put('prod', `${AUDIT}-b`, beforeStall);
       aws.refuse = everyNth(5, 'ThrottlingException');
       const config = {
         sources: ['eks://eu-west-1/*'],
@@ -82,11 +85,13 @@ describe('EKS', () => {
         stoppedLater(startWorker(['--embedded', '--state-folder', `${folder}/eks`], { config, env }));
 
       const first = await start();
-      await first.waitForReport('some events', ({ input }) => input.events > 0);
+      await first.waitForReport('the stall', ({ clusters }) =>
+        clusters[0].gaps[0].reason.startsWith(`${AUDIT}-b`),
+      );
       await first.stop('SIGKILL');
       aws.put('prod', `${AUDIT}-b`, late);
       const second = await start();
-      await expectToReach(second, expected);
+      expect((await expectToReach(second, expected)).clusters[0].gaps).toEqual([]);
       await second.waitFor('Slack', () => posts.some((post) => post.includes('autoscaler')));
       expect(await second.stop()).toBe(0);
       expect(second.output().split('\n')).toHaveLength(second.logs().length + 1);
@@ -116,17 +121,23 @@ describe('GKE', () => {
     gkeEntry({ ...events[0], auditID: 'x' }, 'test'),
   ];
 
+  test.concurrent('scan reads a cluster through empty pages, throttling and expired tokens', async () => {
+    const google = await stoppedLater(startGoogleCloud(folder));
+    google.put(entries);
+    const refusals = [401, 0, 429, 0, 0, 400];
+    google.refuse = () => refusals.shift();
+    const { stdout, stderr } = await loopwatchWith(google.env, 'scan', 'gke://shop/*/prod', '-o', 'json');
+    const ofProd = scanOf(save('prod.json', lines(entries.slice(0, -1))));
+    expect([essenceOf(JSON.parse(stdout)), stderr, refusals]).toEqual([essenceOf(ofProd), '', []]);
+  });
+
   test.concurrent(
-    'scan reads a cluster, and run a subscription that is acknowledged only when stored',
+    'run acknowledges only what is stored, through a kill, throttling and ten minutes of delay',
     async () => {
       const google = await stoppedLater(startGoogleCloud(folder));
-      google.put(entries);
-      const refusals = [401, 0, 429, 0, 0, 400];
-      google.refuse = () => refusals.shift();
-      const { stdout, stderr } = await loopwatchWith(google.env, 'scan', 'gke://shop/*/prod', '-o', 'json');
-      const ofProd = scanOf(save('prod.json', lines(entries.slice(0, -1))));
-      expect([essenceOf(JSON.parse(stdout)), stderr, refusals]).toEqual([ofProd, '', []]);
-
+      const publish = (some) => google.put(some.map((one) => gkeEntry(one, 'prod')));
+      publish(timely);
+      google.put(entries.slice(-1));
       const args = ['--embedded', '--follow', 'pubsub://shop/audit', '--state-folder', `${folder}/gke`];
       const start = () => stoppedLater(startWorker(args, { env: google.env }));
       google.refuse = (method) => method === 'acknowledge' && 503;
@@ -135,10 +146,17 @@ describe('GKE', () => {
       await first.stop('SIGKILL');
       google.refuse = everyNth(4, 429);
       const second = await start();
-      await second.waitFor('every acknowledgement', () => google.unacknowledged.size === 0);
-      // A message that comes again is one more event, and no more requests.
-      const withoutEvents = (essence) => ({ ...essence, input: { ...essence.input, events: 0 } });
-      await expectToReach(second, scanOf(save('all.json', lines(entries))), withoutEvents);
+      const acknowledged = () =>
+        second.waitFor('every acknowledgement', () => google.unacknowledged.size === 0);
+      await acknowledged();
+      // The report seals the minutes that the late events belong in.
+      await second.waitForReport(
+        'the timely events',
+        ({ clusters }) => clusters[0].requests === timely.length,
+      );
+      publish(late);
+      await acknowledged();
+      await expectToReach(second, scanOf(save('all.json', lines(entries))), essenceButEvents);
       expect(await second.stop()).toBe(0);
     },
   );

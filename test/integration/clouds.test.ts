@@ -1,9 +1,7 @@
 // A real broker stands in for Event Hubs' Kafka port, and holds the topics of workers that read mock clouds.
-import { isDeepStrictEqual } from 'node:util';
 import { scratchFolder } from '../e2e/support/binary';
-import { AUDIT, essenceOf, recentEvents } from '../e2e/support/clouds';
-import { gkeEntry, startCloudWatch, startGoogleCloud } from '../servers/clouds.mjs';
-import { startJsonService } from '../servers/json-service.mjs';
+import { AUDIT, essenceButEvents, expectToReach, recentEvents, withLateStream } from '../e2e/support/clouds';
+import { gkeEntry, startCloudWatch, startEntra, startGoogleCloud } from '../servers/clouds.mjs';
 import { consume, createTopic, expireBefore, produce, scanReport } from '../servers/kafka-clients.mjs';
 import { startKafka } from '../servers/kafka.mjs';
 import { startWorker } from '../servers/worker.mjs';
@@ -11,7 +9,7 @@ import { startWorker } from '../servers/worker.mjs';
 const CONNECTION = 'Endpoint=sb://127.0.0.1/;SharedAccessKeyName=listen;SharedAccessKey=made-up';
 const AKS =
   '/SUBSCRIPTIONS/0A1B2C3D-0/RESOURCEGROUPS/SHOP/PROVIDERS/MICROSOFT.CONTAINERSERVICE/MANAGEDCLUSTERS/AKS';
-const { folder, save } = scratchFolder();
+const { folder } = scratchFolder();
 const asLines = (records) => records.map((record) => JSON.stringify(record));
 const started: { stop(signal?: string): unknown }[] = [];
 const stoppedLater = async (starting) => (started.push(await starting), starting);
@@ -19,88 +17,70 @@ let kafka;
 
 beforeAll(async () => {
   const login = `org.apache.kafka.common.security.plain.PlainLoginModule required user_$ConnectionString="${CONNECTION}";`;
-  const properties = { 'listener.name.sasl_ssl.plain.sasl.jaas.config': login };
+  const properties = { 'listener.name.sasl_ssl.plain.sasl.jaas.config': login, 'quota.window.num': 3 };
   kafka = await stoppedLater(startKafka({ secure: true, properties }));
 });
 afterAll(() => Promise.all(started.map((one) => one.stop('SIGKILL'))));
 
-/** Trades a service account's token for one that the broker takes. */
-async function startEntra() {
-  const encode = (part) => Buffer.from(JSON.stringify(part)).toString('base64url');
-  const access_token = `${encode({ alg: 'none' })}.${encode({ sub: 'pod', exp: Date.now() / 1000 + 3600 })}.`;
-  const service = await startJsonService(({ path, body }) => {
-    const form = new URLSearchParams(body);
-    const asked = [path, ...['client_id', 'client_assertion', 'scope'].map((name) => form.get(name))];
-    const isRight = asked.join() === '/tenant/oauth2/v2.0/token,client,federated,https://127.0.0.1/.default';
-    return isRight ? [200, { access_token, expires_in: 3600 }] : [401, { error: 'invalid_client' }];
+describe('an embedded worker on an event hub', () => {
+  const QUOTA = 8000;
+  const asBatches = (events) =>
+    asLines(
+      events.map((one) => ({ records: [{ resourceId: AKS, properties: { log: JSON.stringify(one) } }] })),
+    );
+  const send = (batches) => produce(kafka.brokers, 'hub', batches, { flags: ['-X', 'batch.num.messages=4'] });
+  let entra;
+
+  beforeAll(async () => {
+    entra = await stoppedLater(startEntra(folder, kafka));
+    await Promise.all([createTopic(kafka.brokers, 'hub', 1), kafka.limitReads('pod', QUOTA)]);
   });
-  const env = {
-    AZURE_AUTHORITY_HOST: `${service.url}/`,
-    AZURE_TENANT_ID: 'tenant',
-    AZURE_CLIENT_ID: 'client',
-    AZURE_FEDERATED_TOKEN_FILE: save('federated-token', 'federated'),
-  };
-  return { ...service, env };
-}
 
-async function expectToReach(worker, expected, view = essenceOf) {
-  const isEqual = (report) => isDeepStrictEqual(view(report), view(expected));
-  const report = await worker
-    .waitForReport("scan's result", isEqual)
-    .catch((error) => worker.report().catch(() => Promise.reject(error)));
-  expect(view(report)).toEqual(view(expected));
-}
+  /** With no connection string, it logs in through Entra ID. */
+  function start(state, connection, more = {}) {
+    const source = `aks=eventhubs://${kafka.saslBrokers}/hub`;
+    const env = { ...entra.env, EVENTHUB_CONNECTION_STRING: connection, ...more };
+    return stoppedLater(
+      startWorker(['--embedded', '--state-folder', `${folder}/${state}`, '--follow', source], { env }),
+    );
+  }
 
-test('an embedded worker reads an event hub through a kill, and tells what the hub dropped', async () => {
-  const batches = asLines(
-    recentEvents().map((one) => ({
-      records: [{ resourceId: AKS, properties: { log: JSON.stringify(one) } }],
-    })),
-  );
-  await createTopic(kafka.brokers, 'hub', 1);
-  const args = [
-    '--embedded',
-    '--state-folder',
-    `${folder}/hub`,
-    '--follow',
-    `aks=eventhubs://${kafka.saslBrokers}/hub`,
-  ];
-  const entra = await stoppedLater(startEntra());
-  const start = (connection = CONNECTION) => {
-    const env = { ...entra.env, EVENTHUB_CONNECTION_STRING: connection, NODE_EXTRA_CA_CERTS: kafka.caFile };
-    return stoppedLater(startWorker(args, { env }));
-  };
+  test.concurrent.each([
+    ['key', 'SharedAccessKey=a-wrong-key', 'refused the login'],
+    ['identity', '', 'Entra ID answered AADSTS700016'],
+  ])('tells the cure for a wrong %s', async (state, connection, reason) => {
+    const worker = await start(state, connection, { AZURE_CLIENT_ID: 'stranger' });
+    await worker.waitFor('the cure', () => worker.output().includes('has the Listen right'));
+    await worker.stop();
+    expect(worker.output()).toContain(reason);
+    expect(worker.output()).not.toMatch(/a-wrong-key|federated/);
+  });
 
-  const refused = await start('SharedAccessKey=a-wrong-key');
-  await refused.waitFor('the cure', () => refused.output().includes('has the Listen right'));
-  await refused.stop();
-  expect(refused.output()).not.toContain('a-wrong-key');
+  test('reads through a kill, throttling and a late stream, and tells what the hub dropped', async () => {
+    const [timely, late] = withLateStream(recentEvents()).map(asBatches);
+    const batches = [...timely, ...late];
+    const expected = await scanReport({ aks: batches });
+    await send(timely);
+    const first = await start('hub', CONNECTION);
+    await first.waitForReport('the timely events', ({ input }) => input.events === timely.length);
+    await first.stop('SIGKILL');
 
-  await produce(
-    kafka.brokers,
-    'hub',
-    batches.filter((_, index) => index % 3 > 0),
-  );
-  const first = await start();
-  await first.waitForReport('some events', ({ input }) => input.events > 0);
-  await first.stop('SIGKILL');
-  await produce(
-    kafka.brokers,
-    'hub',
-    batches.filter((_, index) => index % 3 === 0),
-  );
-  const second = await start('');
-  await expectToReach(second, await scanReport({ aks: batches }));
-  expect(await second.stop()).toBe(0);
+    const second = await start('hub', '');
+    const sentAt = Date.now();
+    await send(late);
+    await expectToReach(second, expected);
+    // The broker held it back. Its quota allows a burst of two seconds' worth.
+    expect((Date.now() - sentAt) / 1000).toBeGreaterThan(late.join('').length / QUOTA - 2);
+    expect(await second.stop()).toBe(0);
 
-  await produce(kafka.brokers, 'hub', batches.slice(0, 2));
-  await expireBefore(kafka.brokers, 'hub', batches.length + 1);
-  const { clusters } = await (
-    await start()
-  ).waitForReport('the gap', ({ input }) => input.events > batches.length);
-  expect(clusters[0].gaps).toContainEqual(
-    expect.objectContaining({ reason: expect.stringContaining('dropped') }),
-  );
+    await send(batches.slice(0, 2));
+    await expireBefore(kafka.brokers, 'hub', batches.length + 1);
+    const third = await start('hub', CONNECTION);
+    const { clusters } = await third.waitForReport('the gap', ({ input }) => input.events > batches.length);
+    expect(clusters[0].gaps).toContainEqual(
+      expect.objectContaining({ reason: expect.stringContaining('dropped') }),
+    );
+  });
 });
 
 test('on Kafka one worker reads each source, and another goes on where it was killed', async () => {
@@ -111,8 +91,7 @@ test('on Kafka one worker reads each source, and another goes on where it was ki
   }));
   const cut = { timestamp: Date.now() - 60_000, message: '{"auditID":"cut' };
   const entries = events.map((one) => gkeEntry(one, 'gke'));
-  const isLate = (_, index) => index % 2 === 0 && index > events.length / 3;
-  const timely = events.filter((one, index) => !isLate(one, index));
+  const [timely, late] = withLateStream(events);
   aws.put('prod', `${AUDIT}-a`, [...timely, cut]);
   const config = {
     sources: ['eks://eu-west-1/prod', 'eks://eu-west-1/absent', 'gke=pubsub://shop/audit'],
@@ -125,13 +104,10 @@ test('on Kafka one worker reads each source, and another goes on where it was ki
   await first.waitForReport('the first events', ({ input }) => input.events === timely.length);
   const second = await start();
   await first.stop('SIGKILL');
-  aws.put('prod', `${AUDIT}-b`, events.filter(isLate));
+  aws.put('prod', `${AUDIT}-b`, late);
   google.put(entries);
   const expected = await scanReport({ prod: [...asLines(events), cut.message], gke: asLines(entries) });
-  // Pub/Sub may deliver a message twice, which is one more event and no more requests.
-  await expectToReach(second, expected, (report) =>
-    essenceOf({ ...report, input: { ...report.input, events: 0 } }),
-  );
+  await expectToReach(second, expected, essenceButEvents);
 
   const stored = (await consume(kafka.brokers, 'audit')).map(String);
   expect(stored.filter((text) => text.includes('"auditID"') && !text.includes('query-unknown'))).toHaveLength(

@@ -1,7 +1,7 @@
-// Stand-ins for CloudWatch Logs, Cloud Logging and Pub/Sub on loopback, written from their API references.
+// Stand-ins for CloudWatch Logs, Cloud Logging, Pub/Sub and Entra ID on loopback, written from their API references.
 // Each `env` names the endpoint and made-up credentials, so that no library looks for others.
 import { generateKeyPairSync, verify } from 'node:crypto';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startJsonService } from './json-service.mjs';
 
@@ -192,4 +192,46 @@ export async function startGoogleCloud(folder, { pageEntries = 50, ackMillisecon
     },
   };
   return cloud;
+}
+
+/**
+ * Trades a service account's token, which goes in `folder`, for one that a test broker takes as the user `pod`.
+ * Azure's library wants HTTPS, so it borrows the broker's certificate.
+ */
+export async function startEntra(folder, { keyStore, caFile }) {
+  const part = (json) => Buffer.from(JSON.stringify(json)).toString('base64url');
+  const access_token = `${part({ alg: 'none' })}.${part({ sub: 'pod', exp: Date.now() / 1000 + 3600 })}.`;
+  const tokenFile = join(mkdtempSync(join(folder, 'azure-')), 'token');
+  writeFileSync(tokenFile, 'federated');
+
+  function answer({ path, body }) {
+    const tenant = `${service.url}/tenant`;
+    if (path === '/tenant/v2.0/.well-known/openid-configuration') {
+      const endpoints = {
+        authorization_endpoint: `${tenant}/oauth2/v2.0/authorize`,
+        token_endpoint: `${tenant}/oauth2/v2.0/token`,
+      };
+      return [200, { issuer: `${tenant}/v2.0`, jwks_uri: `${tenant}/discovery/v2.0/keys`, ...endpoints }];
+    }
+    const form = new URLSearchParams(body);
+    const asked = [
+      path.split('?')[0],
+      ...['client_id', 'client_assertion', 'scope'].map((name) => form.get(name)),
+    ];
+    return asked.join() === '/tenant/oauth2/v2.0/token,client,federated,https://127.0.0.1/.default'
+      ? [200, { token_type: 'Bearer', access_token, expires_in: 3600 }]
+      : [400, { error: 'unauthorized_client', error_description: 'AADSTS700016: No such application.' }];
+  }
+
+  const service = await startJsonService(answer, { pem: readFileSync(keyStore) });
+  const env = {
+    AZURE_TOKEN_CREDENTIALS: 'WorkloadIdentityCredential',
+    AZURE_AUTHORITY_HOST: `${service.url}/`,
+    AZURE_TENANT_ID: 'tenant',
+    AZURE_CLIENT_ID: 'client',
+    AZURE_FEDERATED_TOKEN_FILE: tokenFile,
+    NODE_EXTRA_CA_CERTS: caFile,
+    NO_PROXY: '127.0.0.1',
+  };
+  return { ...service, env };
 }

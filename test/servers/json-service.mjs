@@ -1,11 +1,16 @@
 // A stand-in for an identity provider, a schema registry or a webhook, on loopback.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 
-/** `answer` takes `{ path, headers, login, body }` and gives `[status, json]`. `login` is the basic login, decoded. */
-export async function startJsonService(answer) {
-  const server = createServer(async (request, response) => {
+/**
+ * `answer` takes `{ path, headers, login, body }` and gives `[status, json]`. `login` is the basic login, decoded.
+ * With `pem`, a key and its certificate, it serves HTTPS.
+ */
+export async function startJsonService(answer, { pem } = {}) {
+  const server = pem ? createTlsServer({ key: pem, cert: pem }) : createServer();
+  server.on('request', async (request, response) => {
     const login = Buffer.from(
       request.headers.authorization?.slice('Basic '.length) ?? '',
       'base64',
@@ -20,7 +25,7 @@ export async function startJsonService(answer) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
-    url: `http://127.0.0.1:${server.address().port}`,
+    url: `${pem ? 'https' : 'http'}://127.0.0.1:${server.address().port}`,
     stop: () => server.close().closeAllConnections(),
   };
 }

@@ -185,6 +185,12 @@ export async function startKafka({
     stopBroker: (id = 1, signal = 'SIGTERM') => halt(nodes[id - 1], signal),
     /** On the same ports and data. */
     startBroker: (id = 1) => launch(java, nodes[id - 1]),
+    /** Throttles what a user reads. Past the quota a fetch is answered with no records, as on Event Hubs. */
+    limitReads(user, bytesPerSecond) {
+      const quota = ['--alter', '--user', user, '--add-config', `consumer_byte_rate=${bytesPerSecond}`];
+      const broker = ['--bootstrap-server', addresses('PLAINTEXT')[0]];
+      return promisify(execFile)('java', [...java, 'kafka.admin.ConfigCommand', ...broker, ...quota]);
+    },
     /** Resolves when any broker that is running now exits. */
     exited: () => Promise.race(nodes.map((node) => node.exited)),
     /** Ends every broker and removes the data. */

@@ -3,6 +3,7 @@ import { pino } from 'pino';
 import { addressesOf, spanOf, withTimes } from '../src/sources/address';
 import { PageTokenExpired } from '../src/sources/eks/cloud-watch';
 import { ClusterFollower } from '../src/sources/eks/cluster-follower';
+import { watchLag } from '../src/sources/follow';
 
 jest.mock('@aws-sdk/client-cloudwatch-logs', () => ({}));
 
@@ -131,6 +132,29 @@ test('falling behind the quota names the way out, until it has caught up', async
   await pollUntil(now + SECOND);
   expect([told, result.troubles.get(TARGET.url)]).toEqual([
     expect.stringMatching(/behind.*Firehose/),
+    undefined,
+  ]);
+});
+
+test('a subscription or hub is called behind only when it has been so for five minutes', () => {
+  const told = [];
+  now = START;
+  const noteProgress = watchLag('hub', { report: (_, message) => told.push(message) }, 'Buy more.');
+  for (const [minute, lag] of [
+    [1, 120],
+    [4, 60],
+    [6, 30],
+    [7, 4],
+    [9, 6],
+  ]) {
+    now = START + minute * MINUTE;
+    noteProgress(now - lag * MINUTE);
+  }
+  expect(told).toEqual([
+    undefined,
+    undefined,
+    'hub is over 5 minutes behind. Buy more.',
+    undefined,
     undefined,
   ]);
 });

@@ -31,21 +31,13 @@ export const tls = z
   })
   .refine(({ certFile, keyFile }) => !certFile === !keyFile, 'certFile and keyFile go together');
 
-const clientCredentials = z
-  .strictObject({
-    tokenUrl: httpUrl.describe("The identity provider's token endpoint."),
-    clientId: textOrSecret,
-    clientSecret: secret.optional(),
-    clientAssertion: secret
-      .optional()
-      .describe("In place of `clientSecret`, a token that the provider trusts, such as a service account's."),
-    scope: z.string().min(1).optional().describe('Scopes, separated by spaces.'),
-    audience: z.string().min(1).optional().describe('For providers that require one.'),
-  })
-  .refine(
-    (given) => !given.clientSecret !== !given.clientAssertion,
-    'Give either clientSecret or clientAssertion',
-  );
+const clientCredentials = z.strictObject({
+  tokenUrl: httpUrl.describe("The identity provider's token endpoint."),
+  clientId: textOrSecret,
+  clientSecret: secret,
+  scope: z.string().min(1).optional().describe('Scopes, separated by spaces.'),
+  audience: z.string().min(1).optional().describe('For providers that require one.'),
+});
 
 export const sasl = z.discriminatedUnion('mechanism', [
   z.strictObject({
@@ -84,9 +76,14 @@ export const sasl = z.discriminatedUnion('mechanism', [
         .describe('Signs with this key, in place of the credentials that the AWS SDK finds.'),
     })
     .refine(({ roleArn, accessKey }) => !(roleArn && accessKey), 'Give roleArn or accessKey, not both'),
+  z.strictObject({
+    mechanism: z.literal('azure-entra'),
+    namespace: z.string().min(1).describe("The Event Hubs namespace's host name."),
+  }),
 ]);
 
 export type Secret = z.output<typeof secret>;
 export type Sasl = z.output<typeof sasl>;
 export type MskIam = Extract<Sasl, { mechanism: 'aws-msk-iam' }>;
+export type AzureEntra = Extract<Sasl, { mechanism: 'azure-entra' }>;
 export type ClientCredentials = z.output<typeof clientCredentials>;

@@ -35,3 +35,19 @@ export const essenceOf = ({ input, clusters, anomalies }) => ({
   clusters: clusters.map(({ name, requests }) => [name, requests]).sort(),
   anomalies: anomalies.map(({ id, detector, requests, state }) => [id, detector, requests, state]).sort(),
 });
+
+/** For Pub/Sub: a message that comes again is one more event, and no more requests. */
+export const essenceButEvents = (report) => essenceOf({ ...report, input: { ...report.input, events: 0 } });
+
+/** A failure shows the last difference. */
+export const expectToReach = (worker, expected, view = essenceOf) =>
+  worker.waitForReport("scan's result", (report) => (expect(view(report)).toEqual(view(expected)), true));
+
+/** The events that are on time, and those of a second API server, whose last ten minutes are still to come. */
+export function withLateStream(events) {
+  const end = Date.parse(events.at(-1).stageTimestamp);
+  const late = events.filter(
+    (one, index) => index % 2 === 0 && Date.parse(one.stageTimestamp) > end - 600_000,
+  );
+  return [events.filter((one) => !late.includes(one)), late];
+}

@@ -1,6 +1,7 @@
 import { standInFor } from '@loopwatch/audit';
 import { followTopic, kafkaSettings, type TopicPosition } from '@loopwatch/kafka';
 import type { Address } from './address';
+import { watchLag } from './follow';
 import { type Sink, type Source, storedPosition } from './source';
 
 const VARIABLE = 'EVENTHUB_CONNECTION_STRING';
@@ -8,25 +9,6 @@ const DAMAGED = Buffer.from(JSON.stringify(standInFor('binary')));
 
 interface Position extends TopicPosition {
   readonly version: 1;
-}
-
-/** From the variables that Azure's workload identity sets, or those of a service principal. */
-function entraLogin(host: string) {
-  const {
-    AZURE_CLIENT_ID: clientId,
-    AZURE_TENANT_ID: tenant,
-    AZURE_FEDERATED_TOKEN_FILE: file,
-  } = process.env;
-  if (!clientId || !tenant) {
-    throw new Error(
-      `set ${VARIABLE} to the connection string of a policy with the Listen right, or give the pod a workload identity.`,
-    );
-  }
-  const authority = process.env.AZURE_AUTHORITY_HOST || 'https://login.microsoftonline.com';
-  const tokenUrl = `${authority.replace(/\/$/, '')}/${tenant}/oauth2/v2.0/token`;
-  const proof = file ? { clientAssertion: { file } } : { clientSecret: { env: 'AZURE_CLIENT_SECRET' } };
-  const scope = `https://${host}/.default`;
-  return { mechanism: 'oauthbearer', clientCredentials: { tokenUrl, clientId, scope, ...proof } };
 }
 
 function settingsFor(namespace: string) {
@@ -37,7 +19,7 @@ function settingsFor(namespace: string) {
   return kafkaSettings.parse({
     brokers: [`${host}:${port}`],
     tls: /UseDevelopmentEmulator=true/i.test(connection ?? '') ? undefined : {},
-    sasl: connection ? byKey : entraLogin(host),
+    sasl: connection ? byKey : { mechanism: 'azure-entra', namespace: host },
   });
 }
 
@@ -46,8 +28,13 @@ async function follow({ url, steps }: Address, sink: Sink): Promise<void> {
   const [namespace, topic] = steps as [string, string];
   const kafka = settingsFor(namespace);
   const from = storedPosition<Position>(sink, url) ?? Date.now() - sink.horizon;
-  const cure = `Check that the namespace is of the Standard tier or above, that a diagnostic setting sends kube-audit to ${topic}, and that the login has the Listen right or the role Azure Event Hubs Data Receiver.`;
-  for await (const { records, unreadable, position, lostUntil } of followTopic(
+  const cure = `Check that the namespace is of the Standard tier or above, that a diagnostic setting sends kube-audit to ${topic}, and that ${VARIABLE} has the Listen right, or an Azure identity the role Azure Event Hubs Data Receiver.`;
+  const noteProgress = watchLag(
+    url,
+    sink,
+    'Give the namespace more throughput units, or the worker more CPU.',
+  );
+  for await (const { records, unreadable, position, lostUntil, readUntil } of followTopic(
     { kafka, topic, from, cure },
     sink.signal,
   )) {
@@ -61,7 +48,7 @@ async function follow({ url, steps }: Address, sink: Sink): Promise<void> {
         gap,
         positions: { [url]: { version: 1, ...position } },
       });
-    sink.report(url);
+    noteProgress(readUntil);
   }
 }
 

@@ -1,4 +1,4 @@
-import { SECOND } from '@loopwatch/core';
+import { MINUTE, SECOND } from '@loopwatch/core';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../usage-error';
@@ -8,6 +8,7 @@ import type { Sink } from './source';
 
 /** The clouds' libraries have retried by then, so what is left seldom passes sooner. */
 const RETRY_MS = 10 * SECOND;
+export const FAR_BEHIND = 5 * MINUTE;
 
 /** Ends early on a stop. */
 export const pause = (milliseconds: number, signal?: AbortSignal) =>
@@ -25,6 +26,17 @@ export async function keepTrying(subject: string, sink: Sink, work: () => Promis
       await pause(RETRY_MS, sink.signal);
     }
   }
+}
+
+/** Gives a function to call after each read. A backlog that is soon read is no trouble. */
+export function watchLag(url: string, sink: Sink, wayOut: string): (readUntil: number) => void {
+  const message = `${url} is over ${FAR_BEHIND / MINUTE} minutes behind. ${wayOut}`;
+  const isOld = (time: number) => Date.now() - time > FAR_BEHIND;
+  let currentAt = Date.now();
+  return (readUntil) => {
+    if (!isOld(readUntil)) currentAt = Date.now();
+    sink.report(url, isOld(currentAt) ? message : undefined);
+  };
 }
 
 /** Until the sink's signal aborts. */

@@ -4,7 +4,7 @@ import type { OauthbearerProviderResponse, SASLOptions } from 'kafkajs';
 import type { Sasl } from '../connection-settings';
 import type { KafkaSettings } from '../settings';
 import { reveal } from './secrets';
-import { clientCredentialsToken, mskIamToken } from './tokens';
+import { azureEntraToken, clientCredentialsToken, mskIamToken } from './tokens';
 import { NoToken } from './trouble';
 
 export function tlsOptions({ tls }: KafkaSettings): ConnectionOptions | null {
@@ -19,6 +19,7 @@ export function tlsOptions({ tls }: KafkaSettings): ConnectionOptions | null {
 async function bearerToken(sasl: Exclude<Sasl, { password: unknown }>): Promise<OauthbearerProviderResponse> {
   try {
     if (sasl.mechanism === 'aws-msk-iam') return { value: await mskIamToken(sasl) };
+    if (sasl.mechanism === 'azure-entra') return { value: await azureEntraToken(sasl) };
     const { token, clientCredentials, extensions } = sasl;
     const value = clientCredentials ? await clientCredentialsToken(clientCredentials) : reveal(token!);
     return { value, ...(extensions && { extensions }) };

@@ -1,5 +1,5 @@
 // Bearer tokens that loopwatch fetches itself.
-import type { ClientCredentials, MskIam } from '../connection-settings';
+import type { AzureEntra, ClientCredentials, MskIam } from '../connection-settings';
 import { basicLogin, postForJson } from './http';
 import { reveal } from './secrets';
 
@@ -30,28 +30,16 @@ async function cached(settings: object, obtain: () => Promise<Token>): Promise<s
   return (await entry.token).value;
 }
 
-/** With a secret, or with a signed token (RFC 7523). */
-function loginOf({ clientId, clientSecret, clientAssertion }: ClientCredentials) {
-  if (clientSecret)
-    return {
-      headers: basicLogin(encodeURIComponent(reveal(clientId)), encodeURIComponent(reveal(clientSecret))),
-    };
-  const fields = {
-    client_id: reveal(clientId),
-    client_assertion_type: 'urn:ietf:params:oauth:client-assertion-type:jwt-bearer',
-    client_assertion: reveal(clientAssertion!),
-  };
-  return { headers: {}, fields };
-}
-
 /** OAuth's client credentials grant (RFC 6749, section 4.4). */
 export function clientCredentialsToken(settings: ClientCredentials): Promise<string> {
   return cached(settings, async () => {
-    const { tokenUrl, scope, audience } = settings;
-    const { headers, fields } = loginOf(settings);
+    const { tokenUrl, clientId, clientSecret, scope, audience } = settings;
+    const headers = basicLogin(
+      encodeURIComponent(reveal(clientId)),
+      encodeURIComponent(reveal(clientSecret)),
+    );
     const form = {
       grant_type: 'client_credentials',
-      ...fields,
       ...(scope && { scope }),
       ...(audience && { audience }),
     };
@@ -81,5 +69,22 @@ export function mskIamToken(settings: MskIam): Promise<string> {
   return cached(settings, async () => {
     const { token, expiryTime } = await signForMsk(settings);
     return { value: token, expiresAt: expiryTime };
+  });
+}
+
+/** Azure's library looks for a service principal, a workload or managed identity, or the login of `az`. */
+export function azureEntraToken(settings: AzureEntra): Promise<string> {
+  return cached(settings, async () => {
+    const { DefaultAzureCredential } = await import('@azure/identity');
+    // The public cloud cannot vouch for the authority of a private one, and may be out of reach there.
+    const disableInstanceDiscovery = Boolean(process.env.AZURE_AUTHORITY_HOST);
+    const { token, expiresOnTimestamp } = await new DefaultAzureCredential({ disableInstanceDiscovery })
+      .getToken(`https://${settings.namespace}/.default`)
+      .catch((error: Error) => {
+        // The whole message has a paragraph for each kind of login.
+        const code = /AADSTS\d+/.exec(error.message)?.[0];
+        throw new Error(code ? `Entra ID answered ${code}` : 'no Azure login works', { cause: error });
+      });
+    return { value: token, expiresAt: expiresOnTimestamp };
   });
 }

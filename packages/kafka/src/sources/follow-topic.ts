@@ -3,7 +3,7 @@ import { FailedReads } from '../client/failed-reads';
 import { Fetcher, logBoundaries } from '../client/fetcher';
 import { partitionKey, partitionsOf, type TopicPartition } from '../client/partitions';
 import { SILENT } from '../client/read-once';
-import { explain, isDenied, isLoginRefused } from '../client/trouble';
+import { explain, isDenied, isLoginRefused, NoToken } from '../client/trouble';
 import type { KafkaSettings } from '../settings';
 import { partitionCount, topicIdOf } from '../topics';
 
@@ -23,6 +23,8 @@ export interface TopicBatch {
   readonly position: TopicPosition | undefined;
   /** Records before this time were removed unread. */
   readonly lostUntil: number | undefined;
+  /** The time of the last record read from the partition that is furthest behind. Infinity if none is. */
+  readonly readUntil: number;
 }
 
 async function offsetsAt(client: Client, partitions: readonly TopicPartition[], time: number | 'start') {
@@ -42,12 +44,16 @@ async function* read(
   let { topicId, offsets } = typeof from === 'number' ? { topicId: '', offsets: [] } : from;
   let time = typeof from === 'number' ? from : undefined;
   let hasLost = false;
+  const behind = new Map<number, number>();
   while (!client.stopping.aborted) {
     await client.refresh(METADATA_MILLISECONDS);
     client.requireTopic(topic);
     const before = offsets;
     const partitions = partitionsOf(topic, partitionCount(client, topic));
-    if (topicId !== topicIdOf(client, topic)) [topicId, offsets] = [topicIdOf(client, topic), []];
+    if (topicId !== topicIdOf(client, topic)) {
+      [topicId, offsets] = [topicIdOf(client, topic), []];
+      behind.clear();
+    }
     if (partitions.length > offsets.length)
       offsets = [...offsets, ...(await offsetsAt(client, partitions.slice(offsets.length), time ?? 'start'))];
     time = undefined;
@@ -60,11 +66,14 @@ async function* read(
       const [start] = log ? [] : await offsetsAt(client, [{ topic, partition }], 'start');
       const { records = [], unreadable = [], next = start! } = log?.read() ?? {};
       if (hasLost && records[0]) [batch.lostUntil, hasLost] = [records[0].timestamp, false];
+      if (next >= (log?.end ?? 0)) behind.delete(partition);
+      else if (records.length > 0) behind.set(partition, records.at(-1)!.timestamp);
       for (const { value } of records) if (value) batch.records.push(value);
       for (const { records: count } of unreadable) batch.unreadable += count;
       if (next !== offset) offsets = offsets.with(partition, next);
     }
-    yield { ...batch, position: offsets === before ? undefined : { topicId, offsets } };
+    const readUntil = Math.min(...behind.values());
+    yield { ...batch, readUntil, position: offsets === before ? undefined : { topicId, offsets } };
     const [failure] = failures.lasting(Date.now());
     if (failure) throw failure.error;
   }
@@ -89,7 +98,11 @@ export async function* followTopic(
   } catch (error) {
     // Its advice is about settings that this reader's user has not written.
     const reason = explain(error, kafka).replace(/ (?:Check kafka|Grant the|If it is not).*/, '');
-    const isRefusal = isDenied(error) || isLoginRefused(error) || !client.metadata.topics.has(topic);
+    const isRefusal =
+      isDenied(error) ||
+      isLoginRefused(error) ||
+      error instanceof NoToken ||
+      !client.metadata.topics.has(topic);
     throw new Error(isRefusal ? `${reason} ${cure}` : reason, { cause: error });
   } finally {
     signal.removeEventListener('abort', close);

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '@loopwatch/core';
-import { pause } from '../follow';
+import { FAR_BEHIND, pause } from '../follow';
 import { type Sink, storedPosition } from '../source';
 import { type CloudWatch, PAST_THE_QUOTA, type Query } from './cloud-watch';
 import { oldestWanted, type Position, Reading, startAt, streamOf } from './position';
@@ -11,7 +11,6 @@ const LATEST_EVENT = 20 * MINUTE;
 /** A small log is read again sooner, at no more than this many bytes a millisecond. */
 const REREAD_RATE = 10;
 const SLOW_POLL_MS = 30 * SECOND;
-const FAR_BEHIND = 5 * MINUTE;
 const MANY_THROTTLES = 3;
 
 export interface FollowedCluster {

@@ -1,6 +1,6 @@
-import { MINUTE, SECOND } from '@loopwatch/core';
+import { SECOND } from '@loopwatch/core';
 import type { Address } from '../address';
-import { keepTrying, pause } from '../follow';
+import { keepTrying, pause, watchLag } from '../follow';
 import type { Sink, Source } from '../source';
 import { GoogleApi } from './api';
 
@@ -8,8 +8,6 @@ import { GoogleApi } from './api';
 const PULLS = 4;
 const LARGEST_PULL = 1000;
 const IDLE_MS = SECOND;
-/** Pub/Sub keeps no order, so a lag counts only when nothing newer has come for as long. */
-const FAR_BEHIND = 5 * MINUTE;
 
 interface Pulled {
   receivedMessages?: { ackId: string; message: { data?: string; publishTime: string } }[];
@@ -26,8 +24,8 @@ async function follow({ url, steps }: Address, sink: Sink): Promise<void> {
   const emulator = process.env.PUBSUB_EMULATOR_HOST;
   const api = new GoogleApi({ name: 'pubsub', project, emulator, cures }, sink.signal);
   const subscription = `v1/projects/${project}/subscriptions/${name}`;
-  const behind = `${url} is over ${FAR_BEHIND / MINUTE} minutes behind. Give the worker more CPU, or push the subscription to several gateways' /pubsub.`;
-  let currentAt = Date.now();
+  const wayOut = "Give the worker more CPU, or push the subscription to several gateways' /pubsub.";
+  const noteProgress = watchLag(url, sink, wayOut);
 
   async function pull(): Promise<void> {
     const answer = await api.post<Pulled>(`${subscription}:pull`, { maxMessages: LARGEST_PULL });
@@ -36,10 +34,9 @@ async function follow({ url, steps }: Address, sink: Sink): Promise<void> {
       await sink.store({ records: received.map(({ message }) => Buffer.from(message.data ?? '', 'base64')) });
       await api.post(`${subscription}:acknowledge`, { ackIds: received.map(({ ackId }) => ackId) });
     }
-    const isOld = (time: number) => Date.now() - time > FAR_BEHIND;
-    if (received.length === 0 || received.some(({ message }) => !isOld(Date.parse(message.publishTime))))
-      currentAt = Date.now();
-    sink.report(url, isOld(currentAt) ? behind : undefined);
+    // Pub/Sub keeps no order, so the newest message tells how far the reading is.
+    const times = received.map(({ message }) => Date.parse(message.publishTime));
+    noteProgress(times.length > 0 ? Math.max(...times) : Infinity);
     if (received.length === 0) await pause(IDLE_MS, sink.signal);
   }
 
