@@ -10,7 +10,8 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 const NOT_SOURCE = new Set(['node_modules', 'dist', 'test', '.turbo']);
 
 function run(command) {
-  const env = { ...process.env, TURBO_TELEMETRY_DISABLED: '1' };
+  // npm refuses a global install's `--allow-scripts` in a project, and these commands run no install script.
+  const env = { ...process.env, npm_config_allow_scripts: undefined, TURBO_TELEMETRY_DISABLED: '1' };
   const { status } = spawnSync(command, { cwd: root, env, shell: true, stdio: ['ignore', 2, 2] });
   if (status !== 0) process.exit(status ?? 1);
 }
