@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { logOf } from '../chaos/traffic.mjs';
 import { scratchFolder } from '../e2e/support/binary';
 import { recording } from '../released/logs.mjs';
@@ -20,25 +22,31 @@ import { startWorker } from '../servers/worker.mjs';
 
 const { save, loopwatch } = scratchFolder();
 let kafka;
-let workers = [];
 
 beforeAll(async () => {
+  // kafkajs loads each request on first use, which jest forbids once one of several concurrent tests has ended.
+  const requests = dirname(require.resolve('kafkajs/src/protocol/requests'));
+  for (const file of readdirSync(requests, { recursive: true }))
+    if (file.endsWith('.js')) jest.requireActual(join(requests, file));
   kafka = await startKafka();
-});
-afterEach(async () => {
-  await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
-  workers = [];
 });
 afterAll(() => kafka?.stop());
 
-/** A worker whose audit topic and prefix are both `name`. */
-async function start(name, settings = {}, { flags = [], ready = true } = {}) {
-  const config = {
-    kafka: { topics: [name], prefix: name, partitions: 3, sessionTimeoutSeconds: 6, ...settings },
-  };
-  const worker = await startWorker(['--brokers', kafka.brokers.join(), ...flags], { config, ready });
-  workers.push(worker);
-  return worker;
+/** A test with its own workers. Those of a group run together, since each mostly waits on topics of its own. */
+function scenario(title, play) {
+  const workers = [];
+  /** A worker whose audit topic and prefix are both `name`. */
+  async function start(name, settings = {}, { flags = [], ready = true } = {}) {
+    const config = {
+      kafka: { topics: [name], prefix: name, partitions: 3, sessionTimeoutSeconds: 6, ...settings },
+    };
+    const worker = await startWorker(['--brokers', kafka.brokers.join(), ...flags], { config, ready });
+    workers.push(worker);
+    return worker;
+  }
+  test.concurrent(title, () =>
+    play(start).finally(() => Promise.all(workers.map((one) => one.stop('SIGKILL')))),
+  );
 }
 
 async function send(topic, logs) {
@@ -69,7 +77,7 @@ describe('run equals scan', () => {
     expect(expected.anomalies.length).toBeGreaterThan(3);
   });
 
-  test('with one worker on a backlog, and the anomalies topic decodes with plain avsc', async () => {
+  scenario('with one worker on a backlog, and the anomalies topic decodes with plain avsc', async (start) => {
     await send('one', logs);
     const worker = await start('one');
     expect(await settledFindings(worker, expected)).toEqual(findings(expected));
@@ -104,18 +112,21 @@ describe('run equals scan', () => {
     }
   }
 
-  test('with two workers that start before the topic exists, and so does top, also after a rebalance', async () => {
-    const pair = await Promise.all([start('two'), start('two')]);
-    expect(pair[0].output()).toContain('The topic two does not exist yet');
-    await send('two', logs);
-    for (const worker of pair) expect(await settledFindings(worker, expected)).toEqual(findings(expected));
-    await expectTopOfFiles(pair);
+  scenario(
+    'with two workers that start before the topic exists, and so does top, also after a rebalance',
+    async (start) => {
+      const pair = await Promise.all([start('two'), start('two')]);
+      expect(pair[0].output()).toContain('The topic two does not exist yet');
+      await send('two', logs);
+      for (const worker of pair) expect(await settledFindings(worker, expected)).toEqual(findings(expected));
+      await expectTopOfFiles(pair);
 
-    await pair[0].stop();
-    await expectTopOfFiles([pair[1], await start('two')]);
-  });
+      await pair[0].stop();
+      await expectTopOfFiles([pair[1], await start('two')]);
+    },
+  );
 
-  test('across a clean stop and a kill', async () => {
+  scenario('across a clean stop and a kill', async (start) => {
     const runUntilRead = async (from, to) => {
       await send('restart', part(from, to));
       const worker = await start('restart');
@@ -132,22 +143,25 @@ describe('run equals scan', () => {
 });
 
 describe('bad records', () => {
-  test('are counted, and leave their place and reason on the dead-letter topic but never their body', async () => {
-    const good = eventsOnly(logOf('east', 0, 1));
-    const lines = [...good.slice(0, 5), '{"password":"hunter2', '['.repeat(100_000), ...good.slice(5)];
-    await produce(kafka.brokers, 'bad', lines, { flags: ['-p', '2'] });
-    const { input } = await (await start('bad')).waitForReport('the events', hasEvents(good.length));
+  scenario(
+    'are counted, and leave their place and reason on the dead-letter topic but never their body',
+    async (start) => {
+      const good = eventsOnly(logOf('east', 0, 1));
+      const lines = [...good.slice(0, 5), '{"password":"hunter2', '['.repeat(100_000), ...good.slice(5)];
+      await produce(kafka.brokers, 'bad', lines, { flags: ['-p', '2'] });
+      const { input } = await (await start('bad')).waitForReport('the events', hasEvents(good.length));
 
-    expect(input.rejected).toBe(2);
-    const letters = await consumeAvro(kafka.brokers, 'bad.dead-letters', 'dead-letter');
-    expect(letters.map((letter) => ({ ...letter }))).toEqual([
-      { topic: 'bad', partition: 2, offset: 5, reason: 'invalid-json', count: 1 },
-      { topic: 'bad', partition: 2, offset: 6, reason: 'too-deep', count: 1 },
-    ]);
-    expect(Buffer.concat(await consume(kafka.brokers, 'bad.dead-letters')).includes('hunter2')).toBe(false);
-  });
+      expect(input.rejected).toBe(2);
+      const letters = await consumeAvro(kafka.brokers, 'bad.dead-letters', 'dead-letter');
+      expect(letters.map((letter) => ({ ...letter }))).toEqual([
+        { topic: 'bad', partition: 2, offset: 5, reason: 'invalid-json', count: 1 },
+        { topic: 'bad', partition: 2, offset: 6, reason: 'too-deep', count: 1 },
+      ]);
+      expect(Buffer.concat(await consume(kafka.brokers, 'bad.dead-letters')).includes('hunter2')).toBe(false);
+    },
+  );
 
-  test('that fill a topic get advice for the sender', async () => {
+  scenario('that fill a topic get advice for the sender', async (start) => {
     await produce(kafka.brokers, 'otlp', Array(20).fill('\n\x05\x12\x03\x01\x02|'), { flags: ['-D', '|\n'] });
     const worker = await start('otlp');
     await worker.waitFor('the advice', () => worker.output().includes('otlp_json'));
@@ -161,7 +175,7 @@ describe('lost history', () => {
     produce(kafka.brokers, topic, lines, { cluster: 'east', flags: ['-p', '0'] });
   const lostHistory = ({ notices }) => notices.find(({ kind }) => kind === 'lost-history');
 
-  async function readFirst(name) {
+  async function readFirst(start, name) {
     await toPartitionZero(name, first);
     const worker = await start(name);
     await worker.waitForReport('the first events', hasEvents(first.length));
@@ -173,8 +187,8 @@ describe('lost history', () => {
     await createTopic(kafka.brokers, topic, partitions);
   }
 
-  test('to retention shows in a metric and in the report', async () => {
-    await (await readFirst('expired')).stop();
+  scenario('to retention shows in a metric and in the report', async (start) => {
+    await (await readFirst(start, 'expired')).stop();
     await toPartitionZero('expired', [...second, ...third]);
     await expireBefore(kafka.brokers, 'expired', first.length + second.length);
 
@@ -187,8 +201,8 @@ describe('lost history', () => {
     expect(await metric(worker, 'lost_records_total', 'extract')).toBe(second.length);
   });
 
-  test('to a recreated audit topic is told, and the reused offsets still count', async () => {
-    const worker = await readFirst('again');
+  scenario('to a recreated audit topic is told, and the reused offsets still count', async (start) => {
+    const worker = await readFirst(start, 'again');
     await recreate('again');
     await toPartitionZero('again', second);
     const report = await worker.waitForReport('the new events', hasEvents(first.length + second.length));
@@ -197,8 +211,8 @@ describe('lost history', () => {
     expect(await metric(worker, 'recent_recreated_topics')).toBe(1);
   });
 
-  test('to a recreated requests topic is told, and reports still move on', async () => {
-    await (await readFirst('rebased')).stop();
+  scenario('to a recreated requests topic is told, and reports still move on', async (start) => {
+    await (await readFirst(start, 'rebased')).stop();
     await recreate('rebased.requests', 3);
     await toPartitionZero('rebased', second);
     const report = await (
@@ -213,7 +227,7 @@ describe('topics and names', () => {
   const lines = eventsOnly(logOf('east', 0, 1));
   const namesOf = ({ clusters }) => clusters.map(({ name }) => name);
 
-  test('a pattern finds later topics, and pinning ignores what a tenant claims', async () => {
+  scenario('a pattern finds later topics, and pinning ignores what a tenant claims', async (start) => {
     await produce(kafka.brokers, 'tenant.a', lines, { cluster: 'b' });
     await produce(kafka.brokers, 'not.tenant.c', lines);
     const worker = await start('pinned', {
@@ -225,7 +239,7 @@ describe('topics and names', () => {
     expect(namesOf(report)).toEqual(['a', 'b']);
   });
 
-  test('a group that starts at the latest offset skips the backlog, but only once', async () => {
+  scenario('a group that starts at the latest offset skips the backlog, but only once', async (start) => {
     await produce(kafka.brokers, 'latest', lines, { cluster: 'old' });
     await (await start('latest', { startAt: 'latest' })).stop();
     await produce(kafka.brokers, 'latest', lines, { cluster: 'new' });
@@ -234,7 +248,7 @@ describe('topics and names', () => {
   });
 });
 
-test('a record from a newer release stops the role, and is not overwritten', async () => {
+scenario('a record from a newer release stops the role, and is not overwritten', async (start) => {
   await (await start('newer')).stop();
   const value = Buffer.from('c301ffffffffffffffff02', 'hex');
   const producer = plainKafkajs(kafka.brokers).producer();
