@@ -47,9 +47,12 @@ async function measure(worker, state, day) {
 
 function assertLevel(sizes) {
   for (const [name, allowed] of Object.entries(LEVEL_MIB)) {
-    const peak = ([first, last]) => Math.max(...sizes.slice(first, last + 1).map((size) => size[name]));
-    const [early, late] = [peak(WEEKS.early), peak(WEEKS.late)];
-    assert.ok(late <= early + allowed, `${name} is not level: it rose from ${early} to ${late}`);
+    const mean = ([first, last]) =>
+      sizes.slice(first, last + 1).reduce((total, size) => total + size[name], 0) / 7;
+    const [early, late] = [mean(WEEKS.early), mean(WEEKS.late)];
+    const change = `from ${early.toFixed(1)} in the second week to ${late.toFixed(1)} in the last`;
+    console.log(`${name}: ${change}`);
+    assert.ok(late <= early + allowed, `${name} is not level: it rose ${change}`);
   }
   assert.ok(sizes[38]['hours MiB'] <= sizes[36]['hours MiB'] * LEVEL_HOURS, 'hours are not level');
 }
