@@ -17,8 +17,9 @@ const { folder, save } = scratchFolder();
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local)/.test(name)),
 );
-const runIn = async (cwd: string, program: string, ...args: string[]) =>
-  (await promisify(execFile)(program, args, { cwd, env, maxBuffer: Infinity })).stdout;
+const outputOf = (cwd: string, program: string, ...args: string[]) =>
+  promisify(execFile)(program, args, { cwd, env, maxBuffer: Infinity });
+const runIn = async (...command: Parameters<typeof outputOf>) => (await outputOf(...command)).stdout;
 
 async function tarball() {
   const [{ filename }] = JSON.parse(
@@ -31,10 +32,25 @@ async function tarball() {
 const gitUrl = async () => `git+${pathToFileURL(REPOSITORY)}`;
 
 // An install takes a minute, so each source is tried in one of the two places.
-describe.each([
+const INSTALLS = [
   ['a tarball, into a project', tarball, []],
   ['git, globally', gitUrl, ['--global', '--prefix', '.']],
-])('installed from %s', (_, source, flags) => {
+];
+const printed = {};
+
+beforeAll(async () => {
+  const installs = INSTALLS.map(async ([, source, flags]) => {
+    save(`${source.name}/package.json`, '{ "private": true }');
+    const from = await source();
+    // npm warns of a `prepare` script unless it is told what to do. A tarball is built already.
+    const scripts = source === gitUrl ? `--allow-scripts=${from}` : '--ignore-scripts';
+    const args = ['install', '--engine-strict', scripts, ...QUIETLY, ...flags, from];
+    printed[source.name] = (await outputOf(join(folder, source.name), 'npm', ...args)).stderr;
+  });
+  await Promise.all(installs);
+}, INSTALL_TIMEOUT);
+
+describe.each(INSTALLS)('installed from %s', (_, source, flags) => {
   const name = source.name;
   const home = join(folder, name);
   const [programs, packages] =
@@ -43,10 +59,11 @@ describe.each([
   const installed = (program: string) => join(home, programs, program);
   const loopwatch = (...args: string[]) => runIn(home, installed('loopwatch'), ...args);
 
-  beforeAll(async () => {
-    save(`${name}/package.json`, '{ "private": true }');
-    await runIn(home, 'npm', 'install', '--engine-strict', ...QUIETLY, ...flags, await source());
-  }, INSTALL_TIMEOUT);
+  test('npm warns of nothing', () => {
+    expect(printed[name]).not.toMatch(/warn/i);
+    // npm calls it deprecated whenever it has to look it up.
+    expect(existsSync(unpacked('node_modules/node-domexception'))).toBe(true);
+  });
 
   test('it finds the slow loop, and explains it', async () => {
     const { anomalies } = JSON.parse(await loopwatch('scan', SLOW_LOOP, '--format', 'json'));
