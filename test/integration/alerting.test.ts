@@ -133,11 +133,11 @@ describe('an incident, from its first denial to its fix', () => {
       'cluster_over_budget',
       'config_restart_needed',
     ];
+    const onlyWithGateway = ['gateway_responses_total'];
+    const absent = [...onlyInTrouble, ...onlyWithGateway].map((name) => `loopwatch_${name}`);
     const exported = await prometheus.api('label/__name__/values');
     const named = new Set(readFileSync(`${FILES}/rules.yaml`, 'utf8').match(/loopwatch_\w+/g));
-    expect([...onlyInTrouble.map((name) => `loopwatch_${name}`), ...exported]).toEqual(
-      expect.arrayContaining([...named]),
-    );
+    expect([...absent, ...exported]).toEqual(expect.arrayContaining([...named]));
     const { alerts } = await prometheus.api('alerts');
     expect(alerts.map(({ labels }) => labels.alertname)).toContain('LoopwatchDeliveryFailing');
     await prometheus.stop();
