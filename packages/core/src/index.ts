@@ -23,6 +23,7 @@ export { accountOf, FOLDED, isWriteVerb, outcomeOf, productOf, serviceAccountOf 
 export { eachMinuteOf, filedMinute, receivedTime, serverTime } from './requests/row';
 export * from './requests/series-key';
 export { seriesFromId } from './requests/stored-series';
+export { withRoom } from './series/columns';
 export * from './series/split-series';
 export { testBlock, type TestEvent } from './testing/test-block';
 export { isoTime, minuteOf } from './time';

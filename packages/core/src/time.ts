@@ -11,3 +11,6 @@ export function minuteOf(time: number): number {
 export function isoTime(time: number): string {
   return new Date(Math.floor(time)).toISOString();
 }
+
+/** Rows and windows hold a time as two small integers: a minute, and microseconds into it. */
+export const timeOf = (minute: number, micros: number) => minute * MINUTE + micros / 1000;

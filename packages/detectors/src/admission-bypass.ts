@@ -21,6 +21,7 @@ import {
   least,
   LONGEST_BACK_OFF,
   PODS,
+  rememberedByCall,
   rhythmOf,
   sampledWhere,
   timesOf,
@@ -174,6 +175,11 @@ function* removedWebhooks(changed: readonly Series[], view: View): Generator<Fin
   }
 }
 
+const configuresWebhooks = ({ resource }: Activity) => resource.endsWith('webhookconfigurations');
+const isAboutAdmission = rememberedByCall(
+  (activity) => bearsOnPolicy(activity) || configuresWebhooks(activity),
+);
+
 export const admissionBypass = defineDetector({
   name: 'admission-bypass',
   options,
@@ -188,6 +194,7 @@ export const admissionBypass = defineDetector({
   }),
   memory: (): PolicyMemory => ({ usesScc: false, namespaces: [] }),
   reads: isWrite,
+  wakesFor: (activity) => activity.failedOpenInMinute || isAboutAdmission(activity),
   *detect(view, options, memory, { due }) {
     const acceptedIn = (isRelevant: (activity: Activity) => boolean) =>
       gather(due.filter(isRelevant), (activity) => activity.changed).filter(tookEffect);
@@ -198,9 +205,6 @@ export const admissionBypass = defineDetector({
       yield* new NamespacePolicy(view, memory, options.excusedNamespaces).follow(aboutPolicy);
     yield* exemptions(aboutPolicy, options);
     yield* failingOpen(due, view, options);
-    yield* removedWebhooks(
-      acceptedIn(({ resource }) => resource.endsWith('webhookconfigurations')),
-      view,
-    );
+    yield* removedWebhooks(acceptedIn(configuresWebhooks), view);
   },
 });

@@ -75,7 +75,7 @@ const deprecatedCalls = rule<z.output<typeof options>>()({
     const urgent = all.series.filter((one) => minorOf(releaseOf(one)) <= minorOf(version) + releasesAhead);
     const series = urgent.length > 0 ? urgent : all.series;
     const byApi = groupBy(series, ({ key }) => `${resourceName(key)} ${key.apiVersion}`.trim());
-    const apis = distinct(byApi.keys()).map((api) => ({ api, removedIn: releaseOf(byApi.get(api)![0]!) }));
+    const apis = distinct(byApi.keys()).map((api) => ({ api, removedIn: releaseOf(byApi.get(api)![0]) }));
     const releases = listed(apis.flatMap(({ removedIn }) => removedIn ?? []));
     const rhythms = series.filter((one) => one.hasAtLeast(3)).map((one) => rhythmOf(one.recentTimes()));
     return {

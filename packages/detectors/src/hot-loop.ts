@@ -160,7 +160,7 @@ const rewriting = rule<Options>()({
   judge(group, view, options) {
     const rewrites = rewritesOf(group, view);
     const sign = rewrites && signOf(rewrites, view, options);
-    return sign && { ...rewrites, sign, isWeak: sign === 'young' };
+    return sign && Object.assign(rewrites, { sign, isWeak: sign === 'young' });
   },
   key: ({ activity }) => `warning ${activity.client.id}`,
   words({ cases }, view, options) {

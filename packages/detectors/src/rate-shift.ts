@@ -185,8 +185,7 @@ export const rateShift = defineDetector({
     joinsBy: 'client',
   }),
   memory: (): Memory => ({ steps: {} }),
-  reads: ({ client }) => client.class !== 'tool',
-  *detect(view, options, memory, { due }) {
+  *detect(view, options, memory) {
     const { steps } = memory;
     const from = view.now - options.minMinutes * MINUTE;
     const levelOf = (counters: readonly (Client | Series)[]) =>
@@ -195,9 +194,10 @@ export const rateShift = defineDetector({
     for (const id of remembered.keys()) delete steps[id];
 
     const isBusy = (client: Client) =>
+      client.lastSeen >= view.now - MINUTE &&
+      client.class !== 'tool' &&
       client.countSince(from) >= options.minPerMinute * options.minMinutes * 0.8;
-    for (const client of new Set(due.map((activity) => activity.client))) {
-      if (!isBusy(client)) continue;
+    for (const client of view.clients.filter(isBusy)) {
       const rate = levelOf([client]);
       const step =
         remembered.get(client.id) ??

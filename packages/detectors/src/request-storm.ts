@@ -167,7 +167,7 @@ const events = uncached({
       .map(([name, own]) => ({
         name,
         own,
-        isNamed: own[0]!.object !== null,
+        isNamed: own[0].object !== null,
         pace: levelOf(own, view, limits),
       }))
       .filter(({ pace }) => pace >= REPEATED_EVENTS_PER_MINUTE);
@@ -180,7 +180,7 @@ const events = uncached({
       ({ name }) => name,
     );
     const others = subjects.length > 1 ? ` and ${count(subjects.length - 1, 'other object')}` : '';
-    const about = busiest.isNamed ? `about ${busiest.name}${others}` : `in ${busiest.own[0]!.key.namespace}`;
+    const about = busiest.isNamed ? `about ${busiest.name}${others}` : `in ${busiest.own[0].key.namespace}`;
     return {
       series: subjects.flatMap(({ own }) => own),
       story: `posts ${roughly(total)} Events a minute ${about}`,

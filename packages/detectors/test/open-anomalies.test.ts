@@ -34,12 +34,35 @@ test.each(['stuck-deletion', 'eviction-loop', 'release-loop', 'futile-cycle', 'g
   },
 );
 
-test('a loop of two hours is found about every ten minutes, and counted exactly', () => {
+test('a loop of six hours is judged ever more seldom, and counted exactly', () => {
   let findings = 0;
   const detect = (...all) => [...hotLoop.detect(...all)].filter(() => ++findings);
-  const driver = run(new TestDriver({ ...hotLoop, detect }), 5 * SECOND, 2 * HOUR, () => noOp);
-  expect(only(driver).requests).toBe(1440);
+  const driver = run(new TestDriver({ ...hotLoop, detect }), 5 * SECOND, 6 * HOUR, () => noOp);
+  expect(only(driver).requests).toBe(4320);
   expect(findings).toBeLessThan(20);
+});
+
+test('an old anomaly stays open when its client begins to back off', () => {
+  const refused = () => ({ ...operator, verb: 'update', code: 422, ...web });
+  const driver = run(cluster(), 30 * SECOND, 4 * HOUR, refused);
+  for (const minutes of [1, 2, 4, 7, 14, 16, 16]) run(driver, minutes * MINUTE, minutes * MINUTE, refused);
+  expect(only(driver)).toMatchObject({ state: 'open', episodes: [{ requests: 487 }] });
+});
+
+test('an old loop stays open across a pause in which its rule loses it', () => {
+  const driver = run(cluster(), 20 * SECOND, 4 * HOUR + 2 * MINUTE, () => noOp).advance(5 * MINUTE);
+  run(driver, 20 * SECOND, HOUR, () => noOp);
+  expect(only(driver)).toMatchObject({ state: 'open', episodes: [{ requests: 906 }] });
+});
+
+test('writes that turn idle at the pace that they have kept for hours are found within half an hour', () => {
+  const report = (round) => ({ ...noOp, subresource: 'status', version: round + 1, digest: round + 1 });
+  const driver = run(cluster(), 30 * SECOND, 3 * HOUR + 2 * MINUTE, report);
+  expect(warnings(driver)).toEqual([]);
+  run(driver, 30 * SECOND, 35 * MINUTE, () => report(0));
+  // The last minutes of a log are always judged, so these must not be among them.
+  run(driver, 30 * SECOND, 5 * MINUTE, () => ({ ...operator, verb: 'get', ...web }));
+  expect(warnings(driver)).toMatchObject([{ detector: 'hot-loop' }]);
 });
 
 test("the client's other writes are not counted with it", () => {

@@ -20,6 +20,8 @@ export type OnFault = (series: Series, time: number, requests: number) => void;
 
 /** Books one minute's requests as faults, expected or unexplained, once the detectors have run. */
 export class Accountant {
+  /** After `book`: the server's time for each anomaly that had a request. */
+  readonly serverTimes = new Map<AnomalyRecord, number>();
   private readonly progress: Progress;
   /** This minute's requests by reason. */
   private readonly expected = new Map<string, number>();
@@ -41,17 +43,20 @@ export class Accountant {
 
     for (const [reason, requests] of this.expected) this.bookExpected(reason, requests);
 
-    for (const id in account.faultyCalls) {
-      if (account.faultyCalls[id]!.until < view.now - this.horizon) delete account.faultyCalls[id];
-    }
+    if (view.now % RECOUNT_EVERY === 0) this.forgetOldTrouble();
     if (this.hasNewCalls && Object.keys(account.unexplainedCalls).length > 2 * MOST_UNEXPLAINED_CALLS) {
       account.unexplainedCalls = Object.fromEntries(largestFirst(account).slice(0, MOST_UNEXPLAINED_CALLS));
     }
   }
 
+  private forgetOldTrouble(): void {
+    const { faultyCalls } = this.account;
+    for (const id in faultyCalls)
+      if (faultyCalls[id]!.until < this.view.now - this.horizon) delete faultyCalls[id];
+  }
+
   private bookActivity(activity: Activity, ownerOf: OwnerOf | undefined): void {
     const minute = this.view.now - MINUTE;
-    let progressOf: ((series: Series) => string | undefined) | undefined;
     let faults = 0;
     let unexplained = 0;
     let faultsSince = Infinity;
@@ -59,11 +64,12 @@ export class Accountant {
     for (const series of isBulk ? activity.failed : activity.changed) {
       const requests = series.requestsInMinute;
       const owner = ownerOf?.(series);
+      if (owner) this.serverTimes.set(owner, (this.serverTimes.get(owner) ?? 0) + series.serverTimeInMinute);
       // What is only listed may be healthy, so it is a fault only if nothing else explains it. A slow fault is listed for being cheap.
       const reason =
         owner && (isLoud(owner) || (isSlow(owner) && owner.quiet !== null))
           ? undefined
-          : (this.normal.shapeOf(series)?.name ?? (progressOf ??= this.progress.of(activity))(series));
+          : (this.normal.shapeOf(series)?.name ?? this.progress.reasonOf(series));
       if (reason !== undefined) {
         this.expect(reason, requests);
       } else if (owner) {
@@ -104,15 +110,16 @@ export class Accountant {
   private bookFaults(activity: Activity, requests: number, since: number, ownerOf: OwnerOf): void {
     const { account } = this;
     const { now } = this.view;
-    const known = account.faultyCalls[activity.id];
+    const entry = account.faultyCalls[activity.id];
+    const known = entry && entry.until >= now - this.horizon - MINUTE ? entry : undefined;
     account.faults += requests;
-    if (!known && Object.keys(account.faultyCalls).length >= MOST_FAULTY_CALLS) return;
+    if (!entry && Object.keys(account.faultyCalls).length >= MOST_FAULTY_CALLS) return;
 
     const isNewTrouble = known === undefined || known.until <= since;
     let booked = requests + (isNewTrouble ? 0 : known.requests);
     const mayHaveSpread =
-      activity.id in account.unexplainedCalls &&
-      Math.floor(now / RECOUNT_EVERY) !== Math.floor((known?.until ?? 0) / RECOUNT_EVERY);
+      Math.floor(now / RECOUNT_EVERY) !== Math.floor((known?.until ?? 0) / RECOUNT_EVERY) &&
+      activity.id in account.unexplainedCalls;
     if ((isNewTrouble || mayHaveSpread) && activity.countSince(since) > booked)
       booked += this.takeBack(activity, booked, ownerOf);
     account.faultyCalls[activity.id] = { requests: booked, until: now };

@@ -37,22 +37,23 @@ const isFirstTime = (series: Series) => tookEffect(series) && !series.hasAtLeast
 export class Progress {
   private workersByNamespace: Map<string, Set<Client>> | undefined;
   private changedNamespaces: Set<string> | undefined;
+  /** An activity's series are asked about in a row, and share this test. */
+  private tested: Activity | undefined;
+  private isChange: ((series: Series) => boolean) | undefined;
 
   constructor(private readonly view: View) {}
 
-  /** Gives the reason for each series of one activity that makes progress. A failure never does. */
-  of(activity: Activity): (series: Series) => Reason | undefined {
-    const isChange = this.changeTestFor(activity);
-    const reason = creates(activity) ? 'new-object' : mayRemove(activity) ? 'clean-up' : 'change-by-tool';
-    const isControlPlane = activity.client.class === 'control-plane';
-    const followsWorkloads = isBuiltIn(activity.client) && !creates(activity);
-    return (series) => {
-      if (series.outcome !== 'success') return undefined;
-      if (isChange?.(series)) return reason;
-      if (isControlPlane && this.servesNamespace(series)) return 'namespace-upkeep';
-      if (followsWorkloads && this.servesWorkload(series)) return 'workload-upkeep';
-      return this.answersChange(series) ? 'answer-to-change' : undefined;
-    };
+  /** How a series makes progress, if it does. A failure never does. */
+  reasonOf(series: Series): Reason | undefined {
+    if (series.outcome !== 'success') return undefined;
+    const { activity } = series;
+    if (activity !== this.tested) this.isChange = this.changeTestFor((this.tested = activity));
+    if (this.isChange?.(series))
+      return creates(activity) ? 'new-object' : mayRemove(activity) ? 'clean-up' : 'change-by-tool';
+    if (activity.client.class === 'control-plane' && this.servesNamespace(series)) return 'namespace-upkeep';
+    if (isBuiltIn(activity.client) && !creates(activity) && this.servesWorkload(series))
+      return 'workload-upkeep';
+    return this.answersChange(series) ? 'answer-to-change' : undefined;
   }
 
   /** Undefined where the activity only reads, or has gone on for too long to be making changes. */
@@ -71,11 +72,11 @@ export class Progress {
         requestsSince(othersOfKind().filter(mayRemove), from) >= activity.countSince(from) * DELETED_SHARE;
       if (!isBurst && !isCleanedUp()) return undefined;
       // The log does not show a generated name.
-      return (series) => isFirstTime(series) || (series.key.name === '' && tookEffect(series));
+      return (series) => isFirstTime(series) || (tookEffect(series) && series.key.name === '');
     }
     if (mayRemove(activity)) {
       const isProgress = isBurst
-        ? new Set(activity.changed.map(({ key }) => key.namespace)).size <= FEW_NAMESPACES
+        ? new Set(activity.changed.map(({ namespace }) => namespace)).size <= FEW_NAMESPACES
         : othersOfKind().some((other) => creates(other) && other.client === activity.client);
       return isProgress ? isFirstTime : undefined;
     }
@@ -84,10 +85,9 @@ export class Progress {
 
   /** Kubernetes' own controllers do as they are told, wherever others are making or removing objects. */
   private servesWorkload(series: Series): boolean {
-    const { namespace, name, verb } = series.key;
-    if (verb === 'deletecollection') return false;
-    if (name !== '' && series.requestsInMinute > UPKEEP_PER_MINUTE) return false;
-    const workers = (this.workersByNamespace ??= this.findWorkers()).get(namespace);
+    if (series.activity.verb === 'deletecollection') return false;
+    if (series.requestsInMinute > UPKEEP_PER_MINUTE && series.key.name !== '') return false;
+    const workers = (this.workersByNamespace ??= this.findWorkers()).get(series.namespace);
     return workers !== undefined && (workers.size > 1 || !workers.has(series.activity.client));
   }
 
@@ -103,7 +103,7 @@ export class Progress {
         .flatMap((activity) => activity.series.filter(isFresh));
       this.changedNamespaces = new Set(changes.map(({ key }) => key.name).filter((name) => name !== ''));
     }
-    return this.changedNamespaces.size > 0 && this.changedNamespaces.has(series.key.namespace);
+    return this.changedNamespaces.size > 0 && this.changedNamespaces.has(series.namespace);
   }
 
   /** Its object was lately made, or changed by another client, in a write that is not itself a habit. */
@@ -116,7 +116,7 @@ export class Progress {
       write.lastSeen >= now - ANSWER.within &&
       tookEffect(write) &&
       write.activeMinutesSince(now - CHANGE.within) <= CHANGE.minutes;
-    return series.object?.writes.some(isChange) ?? false;
+    return series.writes.some(isChange);
   }
 
   private findWorkers(): Map<string, Set<Client>> {
@@ -127,7 +127,7 @@ export class Progress {
       if (!(changesPods || makesObjects) || isReview(activity)) continue;
       for (const series of activity.changed) {
         if (!tookEffect(series)) continue;
-        const { namespace } = series.key;
+        const { namespace } = series;
         workers.set(namespace, (workers.get(namespace) ?? new Set<Client>()).add(activity.client));
       }
     }

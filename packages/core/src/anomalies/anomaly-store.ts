@@ -44,7 +44,7 @@ export class AnomalyStore {
   readonly undone = new Map<string, Pick<AnomalyRecord, 'detector' | 'key'>>();
   /** Set when a detector had more open anomalies than are kept. */
   isCapped = false;
-  precedence = new Precedence([], []);
+  precedence = new Precedence(new Map(), []);
 
   constructor(
     private readonly settings: EngineSettings,
@@ -75,13 +75,16 @@ export class AnomalyStore {
     return false;
   }
 
-  beginMinute(ranks: readonly DetectorRank[]): void {
+  beginMinute(ranks: ReadonlyMap<string, DetectorRank>): void {
     this.precedence = new Precedence(ranks, this.recordsByKey.values());
   }
 
   undo(detector: string, { key, undoneAt }: Undone): void {
     const record = this.recordsByKey.get(recordKey({ detector, key }));
-    if (record && undoneAt >= record.lastSeen) record.resolvedAt ??= undoneAt;
+    if (record?.resolvedAt === null && undoneAt >= record.lastSeen) {
+      record.resolvedAt = undoneAt;
+      this.precedence.forget(record);
+    }
     if (this.undone.size < MOST_UNDONE) this.undone.set(recordKey({ detector, key }), { detector, key });
   }
 

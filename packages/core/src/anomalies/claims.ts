@@ -1,5 +1,6 @@
-import { type Activity, type Client, type Series } from '../detector/view';
-import { rememberedByCall } from '../features/lists';
+import type { Activity, Client, Series, View } from '../detector/view';
+import { gather } from '../features/lists';
+import { rememberedByCall, rememberedBySeries } from '../features/remembered';
 import { Trait } from '../requests/series-key';
 import { isWriteVerb } from '../requests/identity';
 import { addSorted } from './parties';
@@ -31,13 +32,14 @@ const entriesOf = rememberedByCall(({ group, resource, client }) => {
 
 export const subjectOf = (activity: Activity) => entriesOf(activity).subject;
 
+const resourceOf = (subject: string) => subject.slice(subject.indexOf('/') + 1, subject.indexOf(' '));
+
 /** Failures with different causes are different calls. */
-function callOf({ activity, outcome, key }: Series): string {
-  return outcome === 'success' ? activity.id : `${activity.id} ${key.code} ${key.refusal}`;
-}
+const failureOf = rememberedBySeries(({ activity, call }) => `${activity.id} ${call.code} ${call.refusal}`);
+const callOf = (series: Series) => (series.outcome === 'success' ? series.activity.id : failureOf(series));
 
 const writesOf = (activity: Activity) => entriesOf(activity).writes;
-const isAcceptedWrite = ({ outcome, key }: Series) => outcome === 'success' && isWriteVerb(key.verb);
+const isAcceptedWrite = ({ outcome, call }: Series) => outcome === 'success' && isWriteVerb(call.verb);
 
 function add(claims: Claims, entry: string, { key }: Series): void {
   const namespaces = claims[entry];
@@ -50,8 +52,10 @@ function add(claims: Claims, entry: string, { key }: Series): void {
   }
 }
 
-function holds(claims: Claims, entry: string, { key }: Series): boolean {
-  return claims[entry]?.some((name) => name === EVERY_NAMESPACE || name === key.namespace) ?? false;
+function holds(claims: Claims, entry: string, series: Series): boolean {
+  const namespaces = claims[entry];
+  if (namespaces === undefined) return false;
+  return namespaces.includes(series.namespace) || namespaces.includes(EVERY_NAMESPACE);
 }
 
 export function claimCall({ claims, calls }: Claimant, series: Series): void {
@@ -79,6 +83,13 @@ export function concerns({ claims }: Claimant, series: Series): boolean {
   return holds(claims, subjectOf(series.activity), series);
 }
 
+/** The activities, by any verb, of the clients and resources that it is about. */
+export function activitiesOf({ claims }: Claimant, view: View): Activity[] {
+  return gather(Object.keys(claims), (subject) =>
+    view.activitiesOn(resourceOf(subject)).filter((activity) => subjectOf(activity) === subject),
+  );
+}
+
 export function concernsClient({ claims }: Claimant, client: Client): boolean {
   return Object.keys(claims).some((subject) => subject.slice(subject.indexOf(' ') + 1) === client.id);
 }
@@ -91,9 +102,9 @@ export function causes({ effects }: Claimant, series: Series): boolean {
   return holds(effects, callOf(series), series);
 }
 
-function isByProduct({ key, outcome }: Series): boolean {
-  if (outcome !== 'success') return ROUTINE_FAILURES.includes(key.code);
-  return key.verb === 'get' || key.verb === 'list' || (key.traits & Trait.initialEvents) !== 0;
+function isByProduct({ call, outcome }: Series): boolean {
+  if (outcome !== 'success') return ROUTINE_FAILURES.includes(call.code);
+  return call.verb === 'get' || call.verb === 'list' || (call.traits & Trait.initialEvents) !== 0;
 }
 
 /** Its own calls, their effects, and what the same client does to the same resource along the way. */

@@ -1,16 +1,14 @@
 import type { View } from '../detector/view';
-import { allActivities } from '../features/calls';
 import { gather } from '../features/lists';
 import { DAY } from '../time';
-import { ownsCall, subjectOf } from './claims';
+import { activitiesOf, ownsCall } from './claims';
 import type { AnomalyRecord } from './record';
 
 /** Why the silence of an anomaly, now `quiet` long, does not show that it has ended. Undefined if it does. */
 export function doubtOfEnd(record: AnomalyRecord, quiet: number, view: View): string | undefined {
-  const activities = allActivities(view).filter((activity) => subjectOf(activity) in record.claims);
   return view.witness.doubtOf({
     id: `${record.detector} ${record.key}`,
-    series: gather(activities, ({ series }) => series.filter((one) => ownsCall(record, one))),
+    series: gather(activitiesOf(record, view), ({ series }) => series.filter((one) => ownsCall(record, one))),
     users: record.parties.users,
     since: record.lastSeen,
     needed: quiet,

@@ -1,6 +1,6 @@
-import type { Activity, Series } from '../detector/view';
-import { remembered } from '../features/lists';
+import type { Series } from '../detector/view';
 import { familyOf } from '../features/names';
+import { remembered, rememberedByCall, rememberedBySeries } from '../features/remembered';
 
 /** Beyond this many, an anomaly has every request of its calls. */
 const MOST_MEMBERS = 500;
@@ -28,13 +28,13 @@ function hashOf(text: string, seed: number): number {
   return (hash ^ (hash >>> 30)) & 0x3fffffff;
 }
 
-const hashOfActivity = remembered(({ id }: Activity) => hashOf(id, 0x811c9dc5));
+const hashOfActivity = rememberedByCall(({ id }) => hashOf(id, 0x811c9dc5));
 
-function callHash({ activity, key }: Series): number {
-  return hashOf(key.refusal, Math.imul(hashOfActivity(activity) ^ key.code, 0x01000193) ^ key.traits);
+function callHash({ activity, call }: Series): number {
+  return hashOf(call.refusal, Math.imul(hashOfActivity(activity) ^ call.code, 0x01000193) ^ call.traits);
 }
 
-const hashesOf = remembered((series: Series) => {
+const hashesOf = rememberedBySeries((series) => {
   const { user, pod, address, namespace, name } = series.key;
   const place = hashOf(namespace, hashOf(pod || address, hashOf(user, callHash(series))));
   return { name: hashOf(name, place), family: hashOf(familyOf(name), ~place) };

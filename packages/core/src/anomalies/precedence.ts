@@ -51,15 +51,15 @@ function isLargeEnough(record: AnomalyRecord, detector: string, requestsPerDay: 
 
 /** Decides, for one minute, which open anomaly each series and each finding belongs to. */
 export class Precedence {
-  private readonly ranks: ReadonlyMap<string, DetectorRank>;
-  private readonly bySubject = new Map<string, Set<AnomalyRecord>>();
+  private readonly bySubject = new Map<string, readonly AnomalyRecord[]>();
   /** The series of this minute's findings that stand alone. */
   private readonly standingAlone = new Map<Series, AnomalyRecord>();
   private readonly activitiesAlone = new Set<Activity>();
-  private readonly owners = new Map<Activity, OwnerOf>();
 
-  constructor(ranks: readonly DetectorRank[], records: Iterable<AnomalyRecord>) {
-    this.ranks = new Map(ranks.map((ranked) => [ranked.name, ranked]));
+  constructor(
+    private readonly ranks: ReadonlyMap<string, DetectorRank>,
+    records: Iterable<AnomalyRecord>,
+  ) {
     for (const record of records) if (record.resolvedAt === null) this.index(record);
   }
 
@@ -78,15 +78,17 @@ export class Precedence {
     }
   }
 
+  /** Call when a record has resolved or is dropped. */
   forget(record: AnomalyRecord): void {
-    for (const subject of Object.keys(record.claims)) this.bySubject.get(subject)?.delete(record);
+    for (const subject in record.claims)
+      this.bySubject.set(subject, this.bySubject.get(subject)?.filter((other) => other !== record) ?? []);
   }
 
   /** Whether an open warning of a detector before `asker` explains the series. */
   isClaimed(series: Series, asker: DetectorRank): boolean {
-    return this.about(series.activity).some(
-      (record) => isLoud(record) && this.precedes(record, asker) && explains(record, series),
-    );
+    for (const record of this.about(series.activity))
+      if (isLoud(record) && this.precedes(record, asker) && explains(record, series)) return true;
+    return false;
   }
 
   /** Whether a more specific anomaly explains any of a record's series. */
@@ -125,45 +127,29 @@ export class Precedence {
     });
   }
 
-  /**
-   * Finds the open anomaly that each series of an activity counts towards; undefined if none has any.
-   * Ask only after the minute's findings, as the answers are kept.
-   */
+  /** Finds the open anomaly that each series of an activity counts towards; undefined if none has any. */
   ownersIn(activity: Activity): OwnerOf | undefined {
-    if (this.about(activity).length === 0 && !this.activitiesAlone.has(activity)) return undefined;
-    let ownerOf = this.owners.get(activity);
-    if (ownerOf === undefined) this.owners.set(activity, (ownerOf = this.findOwners(activity)));
-    return ownerOf;
-  }
-
-  private findOwners(activity: Activity): OwnerOf {
-    const records = this.about(activity)
-      .filter((record) => !this.neverMerges(record))
-      .sort(this.mostSpecificFirst);
-    const known = new Map<Series, AnomalyRecord | undefined>();
+    const all = this.about(activity);
+    if (all.length === 0 && !this.activitiesAlone.has(activity)) return undefined;
+    const records = all.filter((record) => !this.neverMerges(record));
+    if (records.length > 1) records.sort(this.mostSpecificFirst);
     return (series) => {
-      if (known.has(series)) return known.get(series);
-      const owner =
-        records.find((record) => isLoud(record) && explains(record, series)) ??
-        this.standingAlone.get(series) ??
-        records.find((record) => ownsCall(record, series));
-      known.set(series, owner);
-      return owner;
+      for (const record of records) if (isLoud(record) && explains(record, series)) return record;
+      return this.standingAlone.get(series) ?? records.find((record) => ownsCall(record, series));
     };
   }
 
   private index(record: AnomalyRecord): void {
-    for (const subject of Object.keys(record.claims)) {
+    for (const subject in record.claims) {
       const records = this.bySubject.get(subject);
-      if (records) records.add(record);
-      else this.bySubject.set(subject, new Set([record]));
+      if (!records?.includes(record)) this.bySubject.set(subject, records ? [...records, record] : [record]);
     }
   }
 
   /** The open anomalies about this client's use of this resource. */
   about(activity: Activity): readonly AnomalyRecord[] {
     const records = this.bySubject.size === 0 ? undefined : this.bySubject.get(subjectOf(activity));
-    return records === undefined ? NO_RECORDS : [...records].filter(({ resolvedAt }) => resolvedAt === null);
+    return records ?? NO_RECORDS;
   }
 
   private neverMerges({ detector }: AnomalyRecord): boolean {

@@ -1,9 +1,7 @@
 // The API server's time, shared out among the open anomalies.
-import type { View } from '../detector/view';
 import type { EngineSettings } from '../engine/settings';
 import type { ServerTime } from '../report';
 import { DAY, MINUTE, SECOND } from '../time';
-import type { Precedence } from './precedence';
 import type { AnomalyRecord } from './record';
 
 /** Past this many minutes the sums are halved, so that they follow a fault that changes. */
@@ -20,19 +18,6 @@ export interface TimeSample {
   busyMinutes: number;
   /** The time since its last request, which counts only if another follows. */
   pause: { others: number; minutes: number };
-}
-
-function timeByAnomaly(view: View, precedence: Precedence): Map<AnomalyRecord, number> {
-  const times = new Map<AnomalyRecord, number>();
-  for (const activity of view.changed) {
-    const ownerOf = precedence.ownersIn(activity);
-    if (ownerOf === undefined) continue;
-    for (const series of activity.changed) {
-      const owner = ownerOf(series);
-      if (owner) times.set(owner, (times.get(owner) ?? 0) + series.serverTimeInMinute);
-    }
-  }
-  return times;
 }
 
 /** A slow loop's first round stands for its whole period. */
@@ -60,12 +45,11 @@ function harmOf({ own, others, minutes, busyMinutes }: TimeSample, settings: Eng
 
 /** Call once for each minute, after the detectors, with the time that all of its requests took. */
 export function measureServerTime(
-  { records, precedence }: { records: readonly AnomalyRecord[]; precedence: Precedence },
-  view: View,
+  records: readonly AnomalyRecord[],
+  times: ReadonlyMap<AnomalyRecord, number>,
   total: number,
   settings: EngineSettings,
 ): void {
-  const times = timeByAnomaly(view, precedence);
   for (const record of records) {
     const own = times.get(record);
     if (own !== undefined) {

@@ -1,17 +1,21 @@
 import type { Basis, Finding } from '../detector/detector';
-import type { Series, View } from '../detector/view';
+import type { Activity, Series, View } from '../detector/view';
 import { clientsOf } from '../features/callers';
 import { distinct } from '../features/lists';
 import { requestsSince } from '../features/pace';
-import { MINUTE } from '../time';
+import { isSlow } from '../slow/key';
+import { HOUR, MINUTE } from '../time';
 import type { AnomalyStore } from './anomaly-store';
 import { hashesFor, isMember, type Members } from './members';
 import type { AnomalyRecord } from './record';
 
-/** An open anomaly is judged again at its first request in each such stretch of the clock. */
-const JUDGED_EVERY = 10 * MINUTE;
+/** An open anomaly is judged again at its first request in each stretch of the clock, which grows with its age. */
+function stretchFor(age: number): number {
+  if (age < HOUR) return 10 * MINUTE;
+  return age < 3 * HOUR ? 30 * MINUTE : HOUR;
+}
 /** It is judged sooner if a minute has half or twice the requests of each of the latest, and a few more. */
-const NEW_PACE = { factor: 2, requests: 3, minutes: 5 };
+const NEW_PACE = { factor: 2, requests: 3, minutes: 15 };
 /** Or if one of its calls has stopped for this share of the silence that would resolve it. */
 const STOPPED_SHARE = 0.25;
 
@@ -25,6 +29,8 @@ export class Upkeep {
   private hasNewAnomaly = false;
   /** By detector: this minute's series of its anomalies. */
   private readonly members = new Map<string, Set<Series>>();
+  /** By detector: this minute's activities of the open anomalies that it did not find when it last looked. */
+  private readonly lost = new Map<string, Set<Activity>>();
 
   /** With `reviewsAll`, as in a log's last minutes, every anomaly that has a request is brought up to date. */
   constructor(
@@ -48,6 +54,11 @@ export class Upkeep {
 
   has(detector: string, series: Series): boolean {
     return this.members.get(detector)?.has(series) ?? false;
+  }
+
+  /** These must not rest, or an anomaly that goes on would resolve before its rule finds it again. */
+  lostBy(detector: string): ReadonlySet<Activity> | undefined {
+    return this.lost.get(detector);
   }
 
   /** The keys of the detector's anomalies that it must judge again. */
@@ -95,7 +106,9 @@ export class Upkeep {
     const found = new Map<AnomalyRecord, Series[]>();
     for (const activity of this.view.changed) {
       for (const record of this.store.precedence.about(activity)) {
-        const { members } = record;
+        const { members, detector } = record;
+        if (members === undefined && record.quiet !== null && !isSlow(record))
+          this.lost.set(detector, (this.lost.get(detector) ?? new Set<Activity>()).add(activity));
         if (members === undefined || !(activity.id in members.lastSeen)) continue;
         const series = activity.changed.filter((one) => isMember(one, members));
         if (series.length > 0) found.set(record, found.get(record)?.concat(series) ?? series);
@@ -108,7 +121,10 @@ export class Upkeep {
     const { now } = this.view;
     const members = record.members!;
     const { judgedAt } = members;
-    if (Math.floor(now / JUDGED_EVERY) !== Math.floor(judgedAt / JUDGED_EVERY)) return true;
+    const stretch = stretchFor(judgedAt - record.openedAt);
+    if (Math.floor(now / stretch) !== Math.floor(judgedAt / stretch)) return true;
+    // A client that backs off needs a longer silence before it counts as ended.
+    if (now - MINUTE - record.lastSeen > (record.quiet ?? Infinity) / 2) return true;
     const requests = requestsSince(series, now - MINUTE);
     const before = record.timeline.slice(-NEW_PACE.minutes);
     if (differs(requests, Math.max(...before)) || differs(Math.min(...before), requests)) return true;

@@ -1,4 +1,5 @@
-import type { Activity, Series, View } from '../detector/view';
+import type { Series, View } from '../detector/view';
+import { rememberedByCall } from '../features/remembered';
 import { isWriteVerb } from '../requests/identity';
 import { Trait } from '../requests/series-key';
 import { HOUR, MINUTE } from '../time';
@@ -6,6 +7,7 @@ import { type Change, changesIn } from './change';
 
 /** The slowest detectors take over an hour to report a fault, and only then is its cause looked for. */
 const KEPT_FOR = 3 * HOUR;
+const SWEEP_EVERY = 10 * MINUTE;
 export const MOST_CHANGES = 400;
 /** A full journal is cut to this share, so that it is not sorted again in every minute. */
 const KEPT_SHARE = 0.75;
@@ -40,11 +42,11 @@ export interface StoredJournal {
   versions: { version: string; time: number }[];
 }
 
-function isJournaled({ verb, group, resource, subresource }: Activity): boolean {
+const isJournaled = rememberedByCall(({ verb, group, resource, subresource }) => {
   if (subresource !== '' || !isWriteVerb(verb)) return false;
   if (verb === 'delete' && MISSED_WHEN_DELETED.has(resource)) return true;
   return RESOURCES_BY_GROUP.get(group)?.includes(resource) ?? false;
-}
+});
 
 /** Of a namespace's labels, only Pod Security's refuses anything. An apply or an update may set any label. */
 function leavesPolicyAlone({ key }: Series): boolean {
@@ -60,9 +62,7 @@ export class Journal {
   /** Call once for each minute. */
   observe({ changed, now, version }: View): void {
     const { stored } = this;
-    if (stored.changes.some(({ time }) => now - time > KEPT_FOR)) {
-      stored.changes = stored.changes.filter(({ time }) => now - time <= KEPT_FOR);
-    }
+    if (now % SWEEP_EVERY === 0) stored.changes = stored.changes.filter(({ time }) => now - time <= KEPT_FOR);
     for (const activity of changed) {
       if (isJournaled(activity)) this.add(activity.changed, now - MINUTE);
     }

@@ -17,6 +17,12 @@ const userSubject = (user: string) => `grant ${user}`;
 const objectSubject = ({ resource, namespace, name }: ObjectName) =>
   `fields ${resource} ${namespace}/${name}`;
 
+/** What a note says of its subject. */
+function contentOf(note: Note): string {
+  if (note.kind === 'fields') return JSON.stringify(note.changes);
+  return [note.verb, note.resource, note.namespace, note.binding, note.roleKind, note.role].join('\n');
+}
+
 /**
  * A cluster's notes over the horizon. Their order and repeats make no difference, so a replay refills it as it
  * does the windows, and it needs no place in a checkpoint.
@@ -58,7 +64,7 @@ export class NoteStore {
 
   private keep(subject: string, note: Note): void {
     const entries = this.bySubject.get(subject) ?? new Map<string, Entry>();
-    const content = JSON.stringify({ ...note, time: 0 });
+    const content = contentOf(note);
     if (!entries.has(content)) {
       if (this.size >= MOST_ENTRIES || entries.size >= MOST_PER_SUBJECT) return;
       this.bySubject.set(subject, entries.set(content, { note, times: new Set() }));

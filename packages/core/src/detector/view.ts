@@ -44,6 +44,8 @@ export interface Activity extends Counter {
   /** '' for paths such as `/healthz`. */
   readonly resource: string;
   readonly subresource: string;
+  /** Where the engine keeps what follows from the client and the call. */
+  readonly answers: unknown[];
   /** In no particular order. */
   readonly series: readonly Series[];
   /** Those of `series` with a request in the minute being evaluated. */
@@ -70,6 +72,8 @@ export interface Activity extends Counter {
   readonly watchEnds: Counter;
   /** Its accepted writes in this minute that have the `version` or `resultVersion` of their series' write before. */
   readonly repeatedVersions: number;
+  /** Whether one of `changed` got past a webhook that failed open. */
+  readonly failedOpenInMinute: boolean;
   /** Every `Trait` that one of `changed` has. Test it first, to pass over a large activity at no cost. */
   readonly changedTraits: number;
   /**
@@ -85,18 +89,22 @@ export interface Series extends Counter {
   readonly key: SeriesKey;
   /** Its key without the caller, the namespace and the name; `user` is the account. Unlike `key`, it costs nothing. */
   readonly call: SeriesKey;
+  /** As in `key`, at no cost. */
+  readonly namespace: string;
   readonly outcome: Outcome;
   readonly activity: Activity;
   /** Null for a call that names no object, and for folded names. */
   readonly object: ApiObject | null;
+  /** The `writes` of its object, if it has one. It costs nothing where nobody writes that. */
+  readonly writes: readonly Series[];
   readonly latestAuditId: string;
   /** The size of the latest request's audit events. */
   readonly latestBytes: number;
   /** Milliseconds that its requests took in the minute being evaluated, without queueing, watches and streams. */
   readonly serverTimeInMinute: number;
   readonly requestsInMinute: number;
-  /** Sixteen bits in which the engine remembers what follows from the key. They are 0 until it does. */
-  memo: number;
+  /** Where the engine keeps what follows from the key. */
+  answers: unknown[] | undefined;
   /** Whether `recent()` has at least this many. It is cheap: ask it first. */
   hasAtLeast(requests: number): boolean;
   /** The latest requests, oldest first. No more than 32 are kept. */
@@ -143,6 +151,8 @@ export interface View {
   readonly clients: readonly Client[];
   /** The activities with a request in this minute. Start from these, so that idle series cost nothing. */
   readonly changed: readonly Activity[];
+  /** Every client's activities on resources of this name, in any group. */
+  activitiesOn(resource: string): readonly Activity[];
   /** Ask it before any claim that rests on a request not being there. */
   readonly witness: Witness;
   /** Whether an open warning of an earlier, more specific detector explains these requests. */

@@ -9,7 +9,6 @@ import type { NoteStore } from '../causes/note-store';
 import { checked } from '../detector/check-finding';
 import { type ConfiguredDetector, describeDetector, type Pass } from '../detector/detector';
 import type { Activity, Series, View } from '../detector/view';
-import { remembered } from '../features/lists';
 import { Inherited } from '../migrations/inherited';
 import type { NormalTraffic } from '../normal/normal-traffic';
 import type { ClusterSummary } from '../report';
@@ -18,7 +17,8 @@ import { DAY, MINUTE } from '../time';
 import type { History } from '../windows/history';
 import { LogWitness } from '../witness/witness';
 import type { EngineCheckpoint } from './checkpoint';
-import { isResting, isTimeForSymptoms, Router } from './routing';
+import { isResting, isTimeForSymptoms } from './resting';
+import { Router } from './routing';
 import type { EngineSettings } from './settings';
 import { markApproximate, type Totals } from './totals';
 
@@ -103,8 +103,9 @@ export class Evaluation {
   detect(minute: number, history: History, isTail = false, onFault?: OnFault, isLast = false): void {
     const { store } = this;
     const detectors = this.detectors();
-    const ranks = detectors.map(detectorRankOf);
-    store.beginMinute(ranks);
+    const router = Router.for(detectors);
+    const { ranks } = router;
+    store.beginMinute(router.ranksByName);
     const inherited = new Inherited(store.records);
     this.skipStrayStart(minute, history);
 
@@ -112,13 +113,23 @@ export class Evaluation {
     const normal = this.normal().at(now);
     let running = ranks[0]!;
     const logStart = this.totals.firstSeen ?? minute * MINUTE;
-    const windows = { now, logStart, total: history.total, clients: history.clients };
+    const {
+      total,
+      clients,
+      groups: { activitiesOn },
+    } = history;
+    const windows = { now, logStart, total, clients, activitiesOn };
     const witness = new LogWitness(windows, this.totals, (series) => store.isFault(series));
     witness.observe();
     const view: View = {
-      ...windows,
+      now,
+      logStart,
+      total,
+      clients,
+      activitiesOn,
       witness,
       isLast,
+      longestPause: undefined,
       cluster: this.cluster,
       version: this.totals.version,
       changed: history.changed,
@@ -132,7 +143,7 @@ export class Evaluation {
     isTail ||= this.totals.needsReview === true;
     delete this.totals.needsReview;
     const upkeep = new Upkeep(store, view, isTail);
-    const due = Router.for(detectors, this.normal()).route(history.changed, now, !isTail);
+    const due = router.route(history.changed, now, !isTail);
     const shared = { view, upkeep, inherited, isTail, isDeclared: normal.isDeclared };
     detectors.forEach((configured, rank) => {
       running = ranks[rank]!;
@@ -143,18 +154,22 @@ export class Evaluation {
       }
     });
     upkeep.finish();
+    const onError = this.noteError.bind(this);
+    const { isDeclared } = normal;
     this.slow = detectSlowFaults(this.slow, {
-      ...shared,
+      view,
       store,
       detectors,
       ranks,
-      onError: this.noteError.bind(this),
+      normal: this.normal(),
+      isDeclared,
+      onError,
     });
     if (store.isCapped) markApproximate(this.totals, 'anomalies-capped');
-    new Accountant(this.totals.account!, view, normal, this.settings.horizonMinutes * MINUTE, onFault).book(
-      store.precedence,
-    );
-    measureServerTime(store, view, history.serverTimeInMinute, this.settings);
+    const horizon = this.settings.horizonMinutes * MINUTE;
+    const accountant = new Accountant(this.totals.account!, view, normal, horizon, onFault);
+    accountant.book(store.precedence);
+    measureServerTime(store.records, accountant.serverTimes, history.serverTimeInMinute, this.settings);
   }
 
   /** Resolves what has been silent for long enough. Returns the records that are no longer kept. */
@@ -174,19 +189,22 @@ export class Evaluation {
   private run(
     configured: ConfiguredDetector,
     ranked: DetectorRank,
-    due: readonly Activity[],
+    routed: readonly Activity[],
     minute: Minute,
   ): void {
     const { detector, options } = configured;
     const { view, upkeep, inherited } = minute;
     const { name } = detector;
     const reviews = upkeep.reviewsOf(name);
+    const lost = detector.isCounted ? upkeep.lostBy(name) : undefined;
+    const due = lost ? [...new Set([...routed, ...lost])] : routed;
     if (detector.reads && due.length + reviews.length === 0) return;
     const isDeclared = ranked.mergesIntoEarlier ? minute.isDeclared : () => false;
     // A symptom is looked at now and then, in case it has outgrown the anomaly that explains it.
     const isSymptom = (series: Series) =>
       ranked.mergesIntoEarlier && !isTimeForSymptoms(series, view.now) && view.isClaimed(series);
-    const mayWait = (series: Series) => isResting(series, view.now, detector) || isSymptom(series);
+    const mayWait = (series: Series) =>
+      (!lost?.has(series.activity) && isResting(series, view.now, detector.looksEvery)) || isSymptom(series);
     const mayRest = detector.isCounted === true && !minute.isTail;
     const pass: Pass = {
       due,
@@ -221,17 +239,4 @@ export class Evaluation {
       a.detector < b.detector ? -1 : 1,
     );
   }
-}
-
-const aboutOf = remembered(({ detector, options }: ConfiguredDetector) => detector.about?.(options));
-
-function detectorRankOf(configured: ConfiguredDetector, rank: number): DetectorRank {
-  const about = aboutOf(configured);
-  const neverMerges = about?.standsAlone ?? false;
-  return {
-    name: configured.detector.name,
-    rank,
-    neverMerges,
-    mergesIntoEarlier: about !== undefined && !neverMerges,
-  };
 }

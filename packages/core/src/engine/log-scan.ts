@@ -1,5 +1,5 @@
 import type { HourListener } from '../hours/hour-record';
-import { remembered } from '../features/lists';
+import { remembered } from '../features/remembered';
 import type { SpillStore } from '../minutes/pending-minutes';
 import type { ClusterReport } from '../report';
 import type { Block } from '../requests/block';

@@ -3,26 +3,21 @@ import type { MinuteTable } from '../minutes/minute-table';
 import type { RequestSink } from '../minutes/request-counter';
 import { Column, Stage, STAGE_MASK } from '../requests/block';
 import { filedMinute, receivedTime, serverTime } from '../requests/row';
-import type { SeriesKey } from '../requests/series-key';
+import { minuteOf } from '../time';
 import type { History } from '../windows/history';
-import type { Histogram, LatencyTotals } from './latency';
+import { microsInto } from '../windows/timed-lists';
+import { CallTally } from './call-tally';
+import type { LatencyTotals } from './latency';
 import { addRequests, markApproximate, type Totals } from './totals';
-
-/** One call's share of a table. */
-interface Tally {
-  readonly key: SeriesKey;
-  readonly histogram: Histogram | undefined;
-  requests: number;
-  latest: number;
-}
 
 /** Folds the requests of one table into the windows, and remembers them for the totals. */
 export class MinuteFold implements RequestSink {
   firstTime = Infinity;
   lastTime = -Infinity;
   private hasLateOutcome = false;
-  /** By call number, in the order of their first requests, which arrival does not affect. */
-  private readonly tallies = new Map<number, Tally>();
+  private readonly byCall: (CallTally | undefined)[];
+  /** In the order of their first requests, which arrival does not affect. */
+  private readonly tallies: CallTally[] = [];
 
   /** Without a history, requests are only counted. */
   constructor(
@@ -31,6 +26,7 @@ export class MinuteFold implements RequestSink {
     private readonly latency: LatencyTotals | undefined,
     private readonly hours?: HourRecorder,
   ) {
+    this.byCall = new Array<CallTally | undefined>(table.series.callCount);
     history?.beginAdding();
   }
 
@@ -38,20 +34,15 @@ export class MinuteFold implements RequestSink {
     const { history, table } = this;
     const { rows } = table;
     const series = table.seriesAt(row);
-    const tally = this.tallies.get(table.series.callNumberOf(series)) ?? this.newTally(series, time);
-    tally.requests++;
-    if (time > tally.latest) tally.latest = time;
-    if (time > this.lastTime) this.lastTime = time;
-    if (time < this.firstTime) this.firstTime = time;
+    const tally = this.byCall[table.series.callNumberOf(series)] ?? this.newTally(series);
+    const minute = minuteOf(time) | 0;
+    const micros = microsInto(minute, time) | 0;
     const isComplete = (rows[row + Column.stage]! & STAGE_MASK) === Stage.complete;
     if (isComplete) tally.histogram?.add(rows[row + Column.duration]!);
     const serverMs = isComplete && tally.histogram ? serverTime(rows, row) : 0;
-    if (this.hours) {
-      const place =
-        tally.key.resource === '' ? table.series.nameOf(series) : table.series.namespaceOf(series);
-      this.hours.add(tally.key, place, time, bytes, serverMs);
-    }
-    if (history && time >= history.windows.start) history.add(series, rows, row, time, bytes, serverMs);
+    tally.add(series, minute, micros, bytes, serverMs);
+    if (history && minute >= history.windows.firstMinute)
+      history.add(series, rows, row, minute, micros, bytes, serverMs);
   }
 
   ended(row: number): void {
@@ -64,16 +55,25 @@ export class MinuteFold implements RequestSink {
     this.hasLateOutcome = true;
   }
 
+  finish(): void {
+    for (const tally of this.tallies) {
+      tally.flush();
+      this.firstTime = Math.min(this.firstTime, tally.earliest);
+      this.lastTime = Math.max(this.lastTime, tally.latest);
+    }
+  }
+
   addTo(totals: Totals): void {
     if (this.table.foldedNames || this.table.foldedFlood) markApproximate(totals, 'names-folded');
     if (this.hasLateOutcome) markApproximate(totals, 'late-events');
-    for (const { key, requests, latest } of this.tallies.values()) addRequests(totals, key, requests, latest);
+    for (const { call, requests, latest } of this.tallies) addRequests(totals, call.key, requests, latest);
   }
 
-  private newTally(series: number, time: number): Tally {
-    const { key } = this.table.series.callOf(series);
-    const tally = { key, histogram: this.latency?.histogramOf(key), requests: 0, latest: time };
-    this.tallies.set(this.table.series.callNumberOf(series), tally);
-    return tally;
+  private newTally(series: number): CallTally {
+    const table = this.table.series;
+    const histogram = this.latency?.histogramOf(table.callOf(series).key);
+    const tally = new CallTally(table, series, histogram, this.history, this.hours);
+    this.tallies.push(tally);
+    return (this.byCall[table.callNumberOf(series)] = tally);
   }
 }

@@ -11,7 +11,7 @@ export const engineSettings = z.strictObject({
     .max(60)
     .default(2)
     .describe(
-      "How far behind its cluster's clock a minute is first judged. Later events are judged too, at more cost.",
+      'How long to wait for late events before a minute is evaluated. Later events are judged too, at more cost.',
     ),
   horizonMinutes: z
     .int()
@@ -24,7 +24,7 @@ export const engineSettings = z.strictObject({
     .min(LEAST_BUDGET_MIB)
     .optional()
     .describe(
-      "Memory for counters and waiting events. Past it, the names of least worth are shed. By default 40% of what the container's limit, or else a quarter of the machine, leaves after 128 MiB.",
+      "Memory for counters and waiting events. Past it, object names are dropped, least useful first. By default 40% of what the container's limit, or else a quarter of the machine, leaves after 128 MiB.",
     ),
   criticalShare: z
     .number()

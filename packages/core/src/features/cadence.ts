@@ -1,7 +1,7 @@
 // Cadence: whether calls come in rounds, how regularly, and since when.
 import type { Series } from '../detector/view';
 import { MINUTE, SECOND } from '../time';
-import { firstFrom, median, sorted, sum } from './lists';
+import { firstFrom, greatest, median, sorted, sum } from './lists';
 import { activeMinutes, requestsSince, runStartOf } from './pace';
 
 /** client-go's back-off stops growing at 1,000 s. */
@@ -160,15 +160,12 @@ export function cadenceAt(times: readonly number[], now: number): Cadence | unde
 
 /** The times that are kept of these series' requests after `after`, in order, from where none is missing. */
 export function timesOf(series: readonly Series[], after = -Infinity): number[] {
-  let from = -Infinity;
+  const kept = series.filter((one) => one.lastSeen > after).map((one) => one.recentTimes());
+  if (kept.length === 1 && kept[0]![0]! > after) return kept[0]!;
+  const from = greatest(kept, (own) => (own.length < KEPT_REQUESTS ? -Infinity : own[0]!));
   const times: number[] = [];
-  for (const one of series) {
-    if (one.lastSeen <= after) continue;
-    const own = one.recentTimes();
-    if (own[0]! > from && one.hasAtLeast(KEPT_REQUESTS)) from = own[0]!;
-    for (const time of own) if (time > after) times.push(time);
-  }
-  return series.length === 1 ? times : sorted(times.filter((time) => time >= from));
+  for (const own of kept) for (const time of own) if (time > after && time >= from) times.push(time);
+  return kept.length === 1 ? times : sorted(times);
 }
 
 /** A series keeps the times of this many requests. What it did before them is known by the minute. */

@@ -1,6 +1,6 @@
 // Callers: who makes a call, and how much more a class of client is allowed.
 import type { Client, Series } from '../detector/view';
-import { CLIENT_CLASSES } from '../normal/table';
+import { CLIENT_CLASSES } from '../normal/client-classes';
 import { MINUTE } from '../time';
 
 /** How many times the usual rounds, reads and watches it takes to report this client. */

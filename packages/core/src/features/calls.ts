@@ -1,10 +1,11 @@
 // What sort of call an activity or a series is, and where to find others.
 import type { Activity, Series, View } from '../detector/view';
 import { Trait } from '../requests/series-key';
-import { gather, remembered } from './lists';
+import { gather } from './lists';
+import { remembered } from './remembered';
 
-export function has({ key }: Series, traits: number): boolean {
-  return (key.traits & traits) !== 0;
+export function has({ call }: Series, traits: number): boolean {
+  return (call.traits & traits) !== 0;
 }
 
 /** A write that the server accepted and meant to store. */
@@ -47,7 +48,10 @@ export const activeSince = (series: readonly Series[], since: number) =>
 
 /** The series of these activities that had a request from `since` on. */
 export function seriesSince(activities: readonly Activity[], since: number): Series[] {
-  return gather(activities, (activity) =>
-    activity.lastSeen < since ? [] : activeSince(activity.series, since),
-  );
+  const found: Series[] = [];
+  for (const activity of activities) {
+    if (activity.lastSeen < since) continue;
+    for (const series of activity.series) if (series.lastSeen >= since) found.push(series);
+  }
+  return found;
 }

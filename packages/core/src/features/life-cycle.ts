@@ -3,17 +3,18 @@ import type { Activity, ApiObject, Series, View } from '../detector/view';
 import { isWriteVerb } from '../requests/identity';
 import { SECOND } from '../time';
 import type { Rhythm } from './cadence';
-import { allActivities, isEvents, isReview, isRewrite, tookEffect } from './calls';
-import { gather, groupBy, least, remembered } from './lists';
+import { isEvents, isReview, isRewrite, tookEffect } from './calls';
+import { gather, groupBy, least } from './lists';
 import { familyOf } from './names';
+import { remembered, rememberedByCall, rememberedBySeries } from './remembered';
 
 /** Creates of these store nothing, or something that the server itself expires or manages. */
 const NOT_KEPT =
   /^(bindings|ipaddresses|oauth(access|authorize)tokens|imagestream(imports|mappings)|processedtemplates)$/;
 
-export function storesObjects(activity: Activity): boolean {
-  return !isEvents(activity) && !isReview(activity) && !NOT_KEPT.test(activity.resource);
-}
+export const storesObjects = rememberedByCall(
+  (activity) => !isEvents(activity) && !isReview(activity) && !NOT_KEPT.test(activity.resource),
+);
 
 /** An apply or an update can create too, but Kubernetes' own and the renewals of leases do not. */
 export function mayCreate(activity: Activity): boolean {
@@ -29,7 +30,7 @@ export const mayRemove = (activity: Activity) => activity.verb === 'delete' || i
 /** An apply answers 201 when it creates. */
 export function creates(series: Series): boolean {
   const { verb, subresource } = series.activity;
-  return subresource === '' && (verb === 'create' || series.key.code === 201) && tookEffect(series);
+  return subresource === '' && (verb === 'create' || series.call.code === 201) && tookEffect(series);
 }
 
 export const removes = (series: Series) => mayRemove(series.activity) && tookEffect(series);
@@ -62,31 +63,20 @@ export function isCanary({ timerPeriod: period, isSteady, isRegular }: Rhythm, l
 }
 
 /** The namespace that a series works in. A Namespace names itself there, but lives in none. */
-export const placeOf = ({ key }: Series) => (key.resource === 'namespaces' ? '' : key.namespace);
+export const placeOf = (series: Series) => (series.call.resource === 'namespaces' ? '' : series.namespace);
 
 /** `namespace/family`. Calls that name no object have the family ''. */
-export const placeAndFamilyOf = remembered(
-  (series: Series) => `${placeOf(series)}/${familyOf(series.key.name)}`,
+export const placeAndFamilyOf = rememberedBySeries(
+  (series) => `${placeOf(series)}/${familyOf(series.key.name)}`,
 );
 
 export type Kind = Pick<Activity, 'group' | 'resource'>;
 export const PODS: Kind = { group: '', resource: 'pods' };
 export const NAMESPACES: Kind = { group: '', resource: 'namespaces' };
 
-const writersByResource = remembered((view: View) =>
-  groupBy(
-    allActivities(view).filter(({ verb }) => isWriteVerb(verb)),
-    ({ resource }) => resource,
-  ),
-);
-
 /** Every client's writing of one kind of object, with its subresources. */
 export function writersOf(view: View, { group, resource }: Kind): readonly Activity[] {
-  return (
-    writersByResource(view)
-      .get(resource)
-      ?.filter((writer) => writer.group === group) ?? []
-  );
+  return view.activitiesOn(resource).filter((one) => one.group === group && isWriteVerb(one.verb));
 }
 
 /** Finds a kind's series of one sort by a text. The index is built once in a minute, when first asked for. */

@@ -1,5 +1,3 @@
-import type { Activity } from '../detector/view';
-import type { ClientClass } from '../requests/client-class';
 import { withRoom } from '../series/columns';
 
 export function groupBy<Item, Key>(
@@ -20,21 +18,23 @@ export function distinct(texts: Iterable<string>): string[] {
   return [...new Set(texts)].sort();
 }
 
+// What follows sees arrays of every kind, over which `for...of` makes an object for each step. So it goes by index.
+
 export function sum<Item>(items: readonly Item[], valueOf: (item: Item) => number): number {
   let total = 0;
-  for (const item of items) total += valueOf(item);
+  for (let index = 0; index < items.length; index++) total += valueOf(items[index]!);
   return total;
 }
 
 export function least<Item>(items: readonly Item[], valueOf: (item: Item) => number): number {
   let lowest = Infinity;
-  for (const item of items) lowest = Math.min(lowest, valueOf(item));
+  for (let index = 0; index < items.length; index++) lowest = Math.min(lowest, valueOf(items[index]!));
   return lowest;
 }
 
 export function greatest<Item>(items: readonly Item[], valueOf: (item: Item) => number): number {
   let highest = -Infinity;
-  for (const item of items) highest = Math.max(highest, valueOf(item));
+  for (let index = 0; index < items.length; index++) highest = Math.max(highest, valueOf(items[index]!));
   return highest;
 }
 
@@ -97,7 +97,10 @@ export function median(values: readonly number[]): number {
 /** Like `flatMap`, which is slow enough in Node 20 to show in every profile. */
 export function gather<Item, Part>(items: readonly Item[], partsOf: (item: Item) => readonly Part[]): Part[] {
   const parts: Part[] = [];
-  for (const item of items) for (const part of partsOf(item)) parts.push(part);
+  for (let index = 0; index < items.length; index++) {
+    const own = partsOf(items[index]!);
+    for (let at = 0; at < own.length; at++) parts.push(own[at]!);
+  }
   return parts;
 }
 
@@ -111,38 +114,6 @@ export function heaviest<Item>(
     const lead = weigh(item) - weigh(best);
     return lead > 0 || (lead === 0 && nameOf(item) < nameOf(best)) ? item : best;
   });
-}
-
-/** Works an answer out once for each client, series or view. It must not change while that lives. */
-export function remembered<Subject extends object, Answer>(
-  answerFor: (subject: Subject) => Answer,
-): (subject: Subject) => Answer {
-  const answers = new WeakMap<Subject, Answer>();
-  return (subject) => {
-    let answer = answers.get(subject);
-    if (answer === undefined) answers.set(subject, (answer = answerFor(subject)));
-    return answer;
-  };
-}
-
-/** Ids come from the log, so what is kept by id is bounded. */
-const MOST_CALLS = 20_000;
-
-/** For what follows from a client's name and class and its call. Clusters share the answers, and none needs freeing. */
-export function rememberedByCall<Answer>(
-  answerFor: (activity: Activity) => Answer,
-): (activity: Activity) => Answer {
-  const answers = new Map<string, { readonly class: ClientClass; readonly answer: Answer }>();
-  return (activity) => {
-    const { id, client } = activity;
-    let known = answers.get(id);
-    // A new config may change a client's class.
-    if (known?.class !== client.class) {
-      if (answers.size >= MOST_CALLS) answers.clear();
-      answers.set(id, (known = { class: client.class, answer: answerFor(activity) }));
-    }
-    return known.answer;
-  };
 }
 
 /** A log loses events and a round may fail, so what holds for this share of a loop holds for the loop. */

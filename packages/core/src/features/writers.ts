@@ -5,8 +5,9 @@ import { heartbeatOf } from '../witness/heartbeats';
 import { rhythmOf } from './cadence';
 import { allActivities, isBuiltInKind, isRewrite, tookEffect } from './calls';
 import { creates, isTaskKind, storesObjects } from './life-cycle';
-import { gather, groupBy, remembered, sum } from './lists';
+import { gather, groupBy, sum } from './lists';
 import { requestsSince } from './pace';
+import { remembered } from './remembered';
 
 /** A leader lock or two and a status note. A pod that rewrites more is not sending heartbeats. */
 const MOST_HEARTBEAT_OBJECTS = 3;

@@ -1,6 +1,7 @@
-import { remembered } from '../features/lists';
+import { remembered } from '../features/remembered';
 import { FOLDED } from '../requests/identity';
 import type { SeriesKey } from '../requests/series-key';
+import { timeOf } from '../time';
 import { type HourCall, hourCallOf, type HourRow, type HourTraffic } from './hour-record';
 
 /** In one record. Clusters have hundreds of calls, and the largest thousands of rows. */
@@ -90,15 +91,23 @@ export class HourCounts {
     }
   }
 
-  add(key: SeriesKey, place: string, time: number, bytes: number, serverMs: number): void {
-    const row = this.rowOf(key, place, time);
-    row.requests++;
+  /** Call before adding requests that came in this part of a minute. */
+  within(minute: number, firstMicros: number, lastMicros: number): this {
+    this.from = Math.min(this.from, timeOf(minute, firstMicros));
+    this.to = Math.max(this.to, timeOf(minute, lastMicros));
+    return this;
+  }
+
+  /** `key` need only be the call's. `place` is its namespace, or the path of a call with no resource. */
+  add(key: SeriesKey, place: string, requests: number, bytes: number, serverMs: number): void {
+    const row = this.rowOf(key, place);
+    row.requests += requests;
     row.bytes += bytes;
     row.serverMs += serverMs;
   }
 
-  addFaults(key: SeriesKey, place: string, time: number, requests: number): void {
-    this.rowOf(key, place, time).faultRequests += requests;
+  addFaults(key: SeriesKey, place: string, requests: number): void {
+    this.rowOf(key, place).faultRequests += requests;
   }
 
   /** A fault's request costs the mean of its row. Where it was counted in an earlier record, `latest` has the mean. */
@@ -119,9 +128,7 @@ export class HourCounts {
     return this.calls.size === 0;
   }
 
-  private rowOf(key: SeriesKey, place: string, time: number): Row {
-    if (time < this.from) this.from = time;
-    if (time > this.to) this.to = time;
+  private rowOf(key: SeriesKey, place: string): Row {
     const { rows } = this.byKey.get(key) ?? this.findCall(key);
     return rows.get(place) ?? this.findRow(rows, place);
   }

@@ -1,9 +1,8 @@
 import type { Series } from '../detector/view';
 import type { Anomaly, Spending } from '../report';
-import type { SeriesKey } from '../requests/series-key';
-import { HOUR, isoTime, MINUTE } from '../time';
+import { HOUR, isoTime, MINUTE, minuteOf } from '../time';
 import { HourCounts, Room } from './hour-counts';
-import { hourOf, type HourRecord, type HourTraffic, KEPT_HOURS, placeOf } from './hour-record';
+import { hourOf, type HourRecord, type HourTraffic, KEPT_HOURS } from './hour-record';
 import { addSpending, type OwnerOf } from './spending';
 
 /** The recorder's part of a checkpoint. Finished hours are not in it. */
@@ -94,22 +93,15 @@ export class HourRecorder {
     this.listed = this.withTail = undefined;
   }
 
-  /** `key` need only be the call's. `place` is its namespace, or the path of a call with no resource. */
-  add(key: SeriesKey, place: string, time: number, bytes: number, serverMs: number): void {
-    this.countsAt(time)?.add(key, place, time, bytes, serverMs);
-  }
-
   addTraffic(traffic: readonly HourTraffic[]): void {
     for (const one of traffic) this.countsAt(one.from)?.addTraffic(one);
   }
 
   /** Requests that have been added, at about `time`, are part of a fault. */
-  readonly addFaults = (
-    { key, call }: Pick<Series, 'key' | 'call'>,
-    time: number,
-    requests: number,
-  ): void => {
-    this.countsAt(time)?.addFaults(call, placeOf(key), time, requests);
+  readonly addFaults = (series: Series, time: number, requests: number): void => {
+    this.countsAt(time)
+      ?.within(minuteOf(time), 0, 0)
+      .addFaults(series.call, series.call.resource === '' ? series.key.name : series.namespace, requests);
   };
 
   /** An empty recorder at the same hour, for late requests. */
@@ -139,7 +131,8 @@ export class HourRecorder {
     };
   }
 
-  private countsAt(time: number): HourCounts | undefined {
+  /** Where to count requests of this time; undefined if that hour is no longer kept. */
+  countsAt(time: number): HourCounts | undefined {
     const { open, others } = this;
     const hour = hourOf(time);
     this.listed = this.withTail = undefined;

@@ -3,7 +3,7 @@ import { shortId } from '../requests/row';
 import { IdSet } from './id-set';
 import type { MinuteTable } from './minute-table';
 
-const Bytes = { minute: 300, idInSet: 48 };
+const Bytes = { minute: 150, idInSet: 48 };
 /** An aggregated API's copy of a call that ends just before it counts as long may end just after. */
 const NEARLY_LONG_MS = 60_000;
 
@@ -14,10 +14,10 @@ function mayEndLater(rows: Int32Array, row: number): boolean {
   );
 }
 
-function idsOf({ rows, end }: MinuteTable, onlyStarts: boolean): IdSet {
+function idsOf({ rows, end }: MinuteTable, onlyStarts: boolean, previous: IdSet | undefined): IdSet {
   let count = 0;
   for (let row = 0; row < end; row += ROW_WORDS) if (!onlyStarts || mayEndLater(rows, row)) count++;
-  const ids = new IdSet(count);
+  const ids = new IdSet(count, previous);
   for (let row = 0; row < end; row += ROW_WORDS)
     if (!onlyStarts || mayEndLater(rows, row)) ids.add(rows, row);
   return ids;
@@ -47,12 +47,14 @@ class MinuteIds {
 export class CountedIds {
   bytes = 0;
   private readonly minutes = new Map<number, MinuteIds>();
+  private latest: IdSet | undefined;
 
   /** Where no event can come late, only the starts of calls need remembering. */
   constructor(private readonly onlyStarts: boolean) {}
 
   seal(minute: number, table: MinuteTable, withoutOutcome: ReadonlySet<number> | undefined): void {
-    const ids = new MinuteIds(idsOf(table, this.onlyStarts), withoutOutcome);
+    this.latest = idsOf(table, this.onlyStarts, this.latest);
+    const ids = new MinuteIds(this.latest, withoutOutcome);
     this.minutes.set(minute, ids);
     this.bytes += ids.bytes;
   }

@@ -28,6 +28,7 @@ export function fullestCopies(table: MinuteTable, reused?: ReadonlySet<number>):
   const slotMask = 2 ** Math.ceil(Math.log2(rowCount * 2)) - 1;
   const slots = new Int32Array(slotMask + 1).fill(EMPTY);
   const bytes = new Int32Array(rowCount);
+  // For the row that stands for each request, and 0 for the others.
   const stagesSeen = new Uint8Array(rowCount);
   const contested = new Set<number>();
 
@@ -47,13 +48,15 @@ export function fullestCopies(table: MinuteTable, reused?: ReadonlySet<number>):
     if ((stagesBefore & stage) === 0) total += rows[row + Column.bytes]!;
     else if (winner === row) total += rows[row + Column.bytes]! - rows[rival + Column.bytes]!;
 
+    if (rival !== EMPTY) stagesSeen[rival / ROW_WORDS] = 0;
     slots[slot] = winner;
     bytes[winner / ROW_WORDS] = total;
     stagesSeen[winner / ROW_WORDS] = stagesBefore | stage;
   }
   const found = reused === undefined && contested.size > 0 ? reusedIds(table, contested) : undefined;
   if (found?.size) return fullestCopies(table, found);
-  return { ...callsAndEnds(rows, slots), bytes, reused };
+  const { calls, ends } = callsAndEnds(rows, stagesSeen, slots);
+  return { calls, ends, bytes, reused };
 }
 
 function isSameRequest(rows: Int32Array, a: number, b: number, isReused: boolean): boolean {
@@ -83,11 +86,7 @@ function isFuller(table: MinuteTable, row: number, rival: number): boolean {
   return table.series.splitOf(table.seriesAt(row)).id < table.series.splitOf(table.seriesAt(rival)).id;
 }
 
-function callsAndEnds(rows: Int32Array, slots: Int32Array): Pick<FullestCopies, 'calls' | 'ends'> {
-  // Sorting reads the rows several times, which is far quicker in the order in which they lie.
-  const isWinner = new Uint8Array(slots.length);
-  for (let slot = 0; slot < slots.length; slot++)
-    if (slots[slot] !== EMPTY) isWinner[slots[slot]! / ROW_WORDS] = 1;
+function callsAndEnds(rows: Int32Array, isWinner: Uint8Array, slots: Int32Array) {
   // The slots have served. Calls fill them from the front, and ends from the back.
   let calls = 0;
   let firstEnd = slots.length;

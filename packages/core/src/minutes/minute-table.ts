@@ -79,6 +79,7 @@ export class MinuteTable {
 
   private numberOf(series: SplitSeries): number {
     const table = this.series;
+    if (table.knows(series)) return series.number;
     const { size } = table;
     // Finding out who fills the minute costs time, so it starts only when half of the limit is used.
     const isCrowded = this.newSeries >= this.limits.newSeries / 2;

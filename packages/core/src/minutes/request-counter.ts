@@ -16,6 +16,8 @@ export interface RequestSink {
   ended(row: number): void;
   /** A request was counted when only its arrival was known, and its outcome has come since. */
   lateOutcome?(): void;
+  /** The table has no more. */
+  finish?(): void;
 }
 
 /** Turns events into requests. Minutes must be counted oldest first. */
@@ -64,6 +66,7 @@ export class RequestCounter {
       sink.request(row, receivedTime(rows, row), bytes[row / ROW_WORDS]!);
     }
     for (let index = 0; index < ends.length; index++) this.countEnd(table, ends[index]!, sink);
+    sink.finish?.();
     this.boundary = { minute, ids: atEnd };
     this.ids.seal(minute, table, withoutOutcome);
   }
@@ -89,6 +92,7 @@ export class RequestCounter {
       else sink.request(row, receivedTime(rows, row), rows[row + Column.bytes]!);
       if (this.remembers(minute)) this.ids.addLate(minute, rows, row);
     }
+    sink.finish?.();
     return foundNew;
   }
 

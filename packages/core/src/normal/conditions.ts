@@ -3,6 +3,7 @@ import type { Series } from '../detector/view';
 import type { SeriesKey } from '../requests/series-key';
 import { MINUTE } from '../time';
 
+const NODE_USER = 'system:node:';
 const START_UP = 2 * MINUTE;
 const TASKS_WINDOW = 30 * MINUTE;
 /** Ten minutes of polling every 2 s. */
@@ -10,17 +11,16 @@ const MOST_POLLS_PER_TASK = 300;
 /** A few long tasks may each be polled every 2 s for as long as their pods are there. */
 const LONG_TASKS = { most: 3, pollsPerMinute: 35 };
 
-export const has = (traits: number) => (key: SeriesKey) => (key.traits & traits) !== 0;
-
-export const isOwnNode = ({ user, name }: SeriesKey) => user === `system:node:${name}`;
+export const isOwnNode = ({ user, name }: SeriesKey) =>
+  user.length === NODE_USER.length + name.length && user.endsWith(name) && user.startsWith(NODE_USER);
 
 /** Nothing like this call was made until a minute or two ago. */
 export function isStarting(series: Series, now: number): boolean {
   return series.countSince(now - START_UP) === series.countSince(now - 5 * START_UP);
 }
 
-export function isBeingRenewed({ object }: Series, now: number): boolean {
-  return object?.writes.some((write) => write.countSince(now - MINUTE) > 1) ?? false;
+export function isBeingRenewed({ writes }: Series, now: number): boolean {
+  return writes.some((write) => write.countSince(now - MINUTE) > 1);
 }
 
 /** What a series' client has made under new names, or has deleted, of the same resource in the same namespace. */
@@ -54,8 +54,8 @@ export function followsOwnTasks(series: Series, now: number): boolean {
 }
 
 /** The same client made this object, once, and has only read it since. */
-export function isOwnTask({ object, activity }: Series): boolean {
-  const own = object?.writes.filter((write) => write.activity.client === activity.client) ?? [];
+export function isOwnTask({ writes, activity }: Series): boolean {
+  const own = writes.filter((write) => write.activity.client === activity.client);
   return (
     own.some(({ key }) => key.verb === 'create') &&
     own.every((write) => write.key.verb === 'delete' || !write.hasAtLeast(2))

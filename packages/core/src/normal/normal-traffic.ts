@@ -1,17 +1,20 @@
 import type { Activity, Series } from '../detector/view';
-import { rememberedByCall } from '../features/lists';
+import { callerOf } from '../features/callers';
+import { laidOutAlike } from '../features/laid-out-alike';
+import { noCallAnswers, rememberedByCall } from '../features/remembered';
 import { nameTest } from '../query/patterns';
 import { accountOf, productOf } from '../requests/identity';
 import type { SeriesKey } from '../requests/series-key';
+import { CLIENT_CLASSES } from './client-classes';
 import { matchTest } from './match';
 import { type Call, type ClientClass, coversCall, type NormalShape } from './rows';
 import type { NormalSettings } from './settings';
-import { CLIENT_CLASSES, NORMAL_SHAPES } from './table';
+import { NORMAL_SHAPES } from './table';
 
 type Names = string | readonly string[];
 
 /** Users and resources come from the log, so the caches of them are bounded. */
-const MOST_CACHED = 10_000;
+const MOST_CACHED = 20_000;
 
 function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
   let value = cache.get(key);
@@ -22,9 +25,10 @@ function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value
   return value;
 }
 
-function fitsKey({ codes, when }: NormalShape, series: Series): boolean {
-  const { code } = series.call;
-  return (code < 400 || (codes?.includes(code) ?? false)) && (when?.(series.key) ?? true);
+function fitsKey({ codes, anyTrait, when }: NormalShape, series: Series): boolean {
+  const { code, traits } = series.call;
+  if (code >= 400 && !codes?.includes(code)) return false;
+  return (anyTrait === undefined || (traits & anyTrait) !== 0) && (when?.(series.key) ?? true);
 }
 
 function memberTest(name: ClientClass, { user = [], agent = [] }: { user?: Names; agent?: Names }) {
@@ -38,6 +42,21 @@ function memberTest(name: ClientClass, { user = [], agent = [] }: { user?: Names
     fits: (account: string, product: string) => isUser(account) && isAgent(product.toLowerCase()),
   };
 }
+
+const laidOutAsRow = laidOutAlike<NormalShape>(
+  'name',
+  'reason',
+  'client',
+  'verbs',
+  'resources',
+  'codes',
+  'anyTrait',
+  'when',
+  'provided',
+  'perMinute',
+  'objects',
+  'isRoutine',
+);
 
 const FAILURE_CODES = Array.from({ length: 200 }, (_, index) => 400 + index);
 
@@ -63,7 +82,7 @@ export class NormalTraffic {
   private readonly shapes: readonly NormalShape[];
   private readonly classes = new Map<string, ClientClass>();
   private readonly shapesByCall = new Map<string, readonly NormalShape[]>();
-  private readonly shapesOf = rememberedByCall((activity) => this.shapesFor(activity.client.class, activity));
+  private readonly answers = new Map<string, unknown[]>();
 
   constructor({ clients, shapes }: NormalSettings = { clients: [], shapes: [] }) {
     this.members = [
@@ -72,13 +91,18 @@ export class NormalTraffic {
         members.map((member) => memberTest(name as ClientClass, member)),
       ),
     ];
-    this.configured = shapes.map(configuredShape);
-    this.shapes = [...this.configured, ...NORMAL_SHAPES];
+    this.configured = shapes.map(configuredShape).map(laidOutAsRow);
+    this.shapes = [...this.configured, ...NORMAL_SHAPES.map(laidOutAsRow)];
   }
 
   classOf(account: string, product: string): ClientClass {
     const find = () => this.members.find(({ fits }) => fits(account, product))?.name ?? 'controller';
     return cached(this.classes, `${account} ${product}`, find);
+  }
+
+  /** What the activities of one id share in every cluster that has this table. */
+  answersFor(activityId: string): unknown[] {
+    return cached(this.answers, activityId, noCallAnswers);
   }
 
   /** Whether a call is routine bulk, such as a node's heartbeat. Its namespace, name and pace are not judged. */
@@ -101,14 +125,19 @@ export class NormalTraffic {
       fitsKey(shape, series) &&
       (shape.objects === undefined || touchesAtMost(shape.objects, series)) &&
       (shape.provided?.(series, now) ?? true);
+    const firstToFit = (shapes: readonly NormalShape[], series: Series) => {
+      for (const shape of shapes) if (fits(shape, series)) return shape;
+      return undefined;
+    };
     return {
-      shapeOf: (series: Series) => this.shapesOf(series.activity).find((shape) => fits(shape, series)),
-      rowsOf: (activity) => this.shapesOf(activity),
-      isDeclared: (series: Series) => this.configured.some((shape) => fits(shape, series)),
+      shapeOf: (series) => firstToFit(shapesOf(series.activity, this), series),
+      rowsOf: (activity) => shapesOf(activity, this),
+      isDeclared: (series) => firstToFit(this.configured, series) !== undefined,
     };
   }
 
-  private shapesFor(client: ClientClass, call: Call): readonly NormalShape[] {
+  /** The rows about a class of client and a call. */
+  shapesFor(client: ClientClass, call: Call): readonly NormalShape[] {
     const { verb, group, resource, subresource } = call;
     return cached(this.shapesByCall, `${client} ${verb} ${group}/${resource}/${subresource}`, () =>
       this.shapes.filter((shape) => (shape.client ?? client) === client && coversCall(shape, call)),
@@ -116,7 +145,9 @@ export class NormalTraffic {
   }
 }
 
-const callerOf = ({ key }: Series) => `${key.user} ${key.pod || key.address}`;
+const shapesOf = rememberedByCall((activity, normal: NormalTraffic) =>
+  normal.shapesFor(activity.client.class, activity),
+);
 
 function countByCaller(series: readonly Series[]): Map<string, number> {
   const counts = new Map<string, number>();

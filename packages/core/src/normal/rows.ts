@@ -23,6 +23,8 @@ export interface NormalShape {
   readonly resources: readonly string[];
   /** The failures that are normal too. */
   readonly codes?: readonly number[];
+  /** The call must have one of these traits. */
+  readonly anyTrait?: number;
   /** What else must hold of the call. */
   readonly when?: (key: SeriesKey) => boolean;
   /** What must hold of its recent history. */

@@ -50,7 +50,7 @@ export const normalSchema = z
     shapes: z
       .array(shape)
       .default([])
-      .describe('Calls that are expected up to a pace, and raise no anomaly below it.'),
+      .describe('Calls that are expected up to a rate, and raise no anomaly below it.'),
   })
   .prefault({})
   .describe('Additions to the table of normal traffic.');

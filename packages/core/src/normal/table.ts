@@ -1,54 +1,8 @@
-// The table of normal traffic: who the clients are, and what healthy ones do.
+// The table of normal traffic: what healthy clients do.
 import { isHeartbeat, isRenewedByHolder, reportsOnTask } from '../features/writers';
 import { type SeriesKey, Trait } from '../requests/series-key';
-import { followsOwnTasks, has, isBeingRenewed, isOwnNode, isOwnTask, isStarting } from './conditions';
-import type { ClientClass, ClientClassRow, NormalShape } from './rows';
-
-/** The first class that fits applies. A class raises some limits; it excuses nothing by itself. */
-export const CLIENT_CLASSES: Readonly<Record<ClientClass, ClientClassRow>> = {
-  'control-plane': {
-    reason: "Kubernetes' own controllers act for others, as when they empty a namespace.",
-    members: [
-      { user: ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] },
-      { user: ['system:cloud-controller-manager'] },
-      {
-        // Anyone can send such an agent, so the account must fit too.
-        user: ['kube-system/*', 'openshift-infra/*', 'eks:*', 'aksService'],
-        agent: [
-          'kube-apiserver',
-          'kube-controller-manager',
-          'kube-scheduler',
-          'cloud-controller-manager',
-          'openshift-controller-manager',
-          'cluster-policy-controller',
-        ],
-      },
-    ],
-    allowance: { rounds: 1, reads: 10, watches: 1 },
-  },
-  kubelet: {
-    reason: 'A kubelet reads and watches what each of its pods mounts.',
-    members: [{ user: ['system:node:*'] }],
-    allowance: { rounds: 1, reads: 10, watches: 10 },
-  },
-  tool: {
-    reason: 'People and pipelines run it again, and each `kubectl wait` opens a watch.',
-    members: [
-      {
-        agent: ['kubectl', 'oc', 'helm', 'k9s', 'terraform', 'mozilla'].flatMap((name) => [
-          name,
-          `${name}.exe`,
-        ]),
-      },
-    ],
-    allowance: { rounds: 2, reads: 1, watches: 10 },
-  },
-  controller: {
-    reason: 'Any other program.',
-    members: [],
-    allowance: { rounds: 1, reads: 1, watches: 1 },
-  },
-};
+import { followsOwnTasks, isBeingRenewed, isOwnNode, isOwnTask, isStarting } from './conditions';
+import type { NormalShape } from './rows';
 
 const HEALTH_PATH = /^\/(healthz|livez|readyz|version|metrics)/;
 /** A call on a resource whose event has lost its `objectRef`. */
@@ -148,7 +102,8 @@ export const NORMAL_SHAPES: readonly NormalShape[] = [
     reason: 'A runner makes an object for each task, and follows it by selector until it ends.',
     verbs: ['list', 'watch'],
     resources: ['*'],
-    when: (key) => key.namespace !== '' && has(Trait.labelSelector | Trait.fieldSelector)(key),
+    anyTrait: Trait.labelSelector | Trait.fieldSelector,
+    when: ({ namespace }) => namespace !== '',
     provided: followsOwnTasks,
     perMinute: 600,
   },
@@ -253,7 +208,7 @@ export const NORMAL_SHAPES: readonly NormalShape[] = [
     reason: 'A GitOps tool tries each manifest as a dry run at each interval.',
     verbs: ['patch'],
     resources: ['*'],
-    when: has(Trait.dryRun),
+    anyTrait: Trait.dryRun,
     perMinute: 2,
   },
   {
@@ -268,7 +223,7 @@ export const NORMAL_SHAPES: readonly NormalShape[] = [
     reason: "Each of a namespace's autoscalers asks for the metrics of its own pods every 15 s.",
     verbs: ['get', 'list'],
     resources: ['*.*metrics.k8s.io'],
-    when: has(Trait.labelSelector | Trait.queryUnknown),
+    anyTrait: Trait.labelSelector | Trait.queryUnknown,
     perMinute: 6000,
   },
   {

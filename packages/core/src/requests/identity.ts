@@ -32,10 +32,14 @@ export function outcomeOf({ code, traits }: SeriesKey): Outcome {
   return code < 500 ? 'client-error' : 'server-error';
 }
 
-const WRITE_VERBS = new Set(['create', 'update', 'patch', 'delete', 'deletecollection']);
-
 export function isWriteVerb(verb: string): boolean {
-  return WRITE_VERBS.has(verb);
+  return (
+    verb === 'create' ||
+    verb === 'update' ||
+    verb === 'patch' ||
+    verb === 'delete' ||
+    verb === 'deletecollection'
+  );
 }
 
 /** `namespace/name`, or the name alone for an object outside any namespace. */

@@ -1,5 +1,5 @@
 // What the built-in detectors are made of, beside the plugin API.
-export { isFirstInStretch } from '../engine/routing';
+export { isFirstInStretch } from '../engine/resting';
 export * from '../features/cadence';
 export * from '../features/callers';
 export * from '../features/calls';
@@ -9,6 +9,8 @@ export * from '../features/lists';
 export * from '../features/names';
 export * from '../features/outcome';
 export * from '../features/pace';
+export { remembered, rememberedByCall, rememberedBySeries } from '../features/remembered';
 export * from './judge';
+export { totalOf } from './judgement';
 export * from './rule';
 export * from '../features/writers';

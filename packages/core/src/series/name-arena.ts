@@ -46,8 +46,12 @@ export class NameArena {
     return this.records[name * RECORD_WORDS + Field.hash]!;
   }
 
+  namespaceNumberOf(name: number): number {
+    return this.records[name * RECORD_WORDS + Field.namespace]!;
+  }
+
   namespaceOf(name: number): string {
-    return this.namespaces.values[this.records[name * RECORD_WORDS + Field.namespace]!]!;
+    return this.namespaces.values[this.namespaceNumberOf(name)]!;
   }
 
   lengthOf(name: number): number {

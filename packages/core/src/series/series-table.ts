@@ -44,6 +44,10 @@ export class SeriesTable {
     return names.bytes + callers.bytes + calls.bytes + index.bytes + records.byteLength;
   }
 
+  get callCount(): number {
+    return this.calls.values.length;
+  }
+
   successor(): SeriesTable {
     return new SeriesTable(this.payer);
   }
@@ -110,9 +114,14 @@ export class SeriesTable {
     );
   }
 
+  /** Whether the series still has the `number` that this table gave it. */
+  knows(series: SplitSeries): boolean {
+    return series.numberedBy === this.id;
+  }
+
   /** A new series is added, or without `mayAdd` gives `NONE`. */
   numberOf(series: SplitSeries, mayAdd = true): number {
-    if (series.numberedBy === this.id) return series.number;
+    if (this.knows(series)) return series.number;
     const name = this.names.numberOf(series.namespace, series.name, mayAdd);
     const number = name === NONE ? NONE : this.findOrAdd(series.caller, series.call, name, mayAdd);
     if (number === NONE) return NONE;

@@ -6,6 +6,7 @@ import { type ConfiguredDetector, describeDetector, type Finding } from '../dete
 import type { Series, View } from '../detector/view';
 import { sum } from '../features/lists';
 import { lastSeenOf, requestsSince } from '../features/pace';
+import type { NormalTraffic } from '../normal/normal-traffic';
 import type { Cost } from '../report';
 import { DAY, HOUR } from '../time';
 import { isSlow } from './key';
@@ -54,6 +55,7 @@ interface Evaluating {
   readonly store: AnomalyStore;
   readonly detectors: readonly ConfiguredDetector[];
   readonly ranks: readonly DetectorRank[];
+  readonly normal: NormalTraffic;
   readonly isDeclared: (series: Series) => boolean;
   readonly onError: (detector: string, error: unknown) => void;
 }
@@ -63,9 +65,9 @@ export function detectSlowFaults(
   memory: SlowMemory | undefined,
   evaluating: Evaluating,
 ): SlowMemory | undefined {
-  const { view, store, detectors, ranks, isDeclared, onError } = evaluating;
+  const { view, store, detectors, ranks, normal, isDeclared, onError } = evaluating;
   if (!isSlowPassDue(memory, view)) return memory;
-  const pass = new SlowPass(memory, view, (series) => {
+  const pass = new SlowPass(memory, view, normal, (series) => {
     const owner = store.precedence.ownersIn(series.activity)?.(series);
     // A fault that lasts until it is undone has no requests of its own.
     return (owner !== undefined && owner.quiet !== null && !isSlow(owner)) || isDeclared(series);

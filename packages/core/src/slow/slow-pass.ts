@@ -7,7 +7,8 @@ import { creates } from '../features/life-cycle';
 import { greatest, groupBy, least, sum } from '../features/lists';
 import { familyOf, isGenerated } from '../features/names';
 import { activeMinutes } from '../features/pace';
-import { findingsOf } from '../rules/judge';
+import type { NormalTraffic } from '../normal/normal-traffic';
+import { findingsOf, laidOutAsRule } from '../rules/judge';
 import type { Rule, SlowRun } from '../rules/rule';
 import { DAY, HOUR, MINUTE } from '../time';
 import { SLOW_KEY } from './key';
@@ -62,6 +63,7 @@ export class SlowPass {
   constructor(
     memory: SlowMemory | undefined,
     private readonly view: View,
+    private readonly normal: NormalTraffic,
     private readonly isTaken: (series: Series) => boolean,
   ) {
     this.from = memory?.until ?? 0;
@@ -75,23 +77,22 @@ export class SlowPass {
   /** Brings a detector's threads up to date, and gives what its slow rule finds in them, with the view of those. */
   run({ detector, options }: ConfiguredDetector, rule: Rule): { findings: Finding[]; view: View } {
     const threads = this.sampled(detector.name, rule);
-    const windows = new LongWindows();
+    const windows = new LongWindows(this.view, this.normal);
     const threadOf = new Map<Series, Thread>();
     for (const thread of threads.filter(({ samples }) => roundsIn(samples).length >= FEWEST_ROUNDS)) {
       for (const series of windows.add(thread)) threadOf.set(series, thread);
       for (const others of thread.context) windows.add(others);
     }
-    const view = windows.viewLike(this.view);
+    const view = windows.view();
     const pass: Pass = {
       due: view.changed,
       reviews: [],
+      basisOf: () => undefined,
       isCounted: () => false,
       isDeclared: () => false,
     };
-    const unhurried = {
-      ...rule,
-      suspects: ({ series }: Activity) => series.filter((one) => threadOf.has(one)),
-    };
+    const suspects = ({ series }: Activity) => series.filter((one) => threadOf.has(one));
+    const unhurried = laidOutAsRule({ ...rule, suspects });
 
     const faulty = new Set<Thread>();
     const findings = findingsOf([unhurried], view, options, detector.memory?.(), pass).flatMap((finding) => {
@@ -156,7 +157,8 @@ export class SlowPass {
     const known = [...threads.values()];
     const inOrder = [...known.filter((one) => !isCleared(one)), ...fresh, ...known.filter(isCleared)];
     return inOrder.slice(0, MOST_THREADS.ofDetector).map((thread) => {
-      const group = heard.get(thread.id) ?? (awaitsMore ? new LongWindows().add(thread) : undefined);
+      const group =
+        heard.get(thread.id) ?? (awaitsMore ? new LongWindows(view, this.normal).add(thread) : undefined);
       return group ? withContext(thread, context(group, view), view.now) : thread;
     });
   }

@@ -2,7 +2,6 @@
 import type { Series } from '../detector/view';
 import { gather, greatest, least } from '../features/lists';
 import type { SlowRun } from '../rules/rule';
-import type { ClientClass } from '../requests/client-class';
 import { nameSeries } from '../requests/series-key';
 import { DAY, HOUR, MINUTE, minuteOf } from '../time';
 
@@ -19,7 +18,6 @@ export type Sample = readonly [
 /** Requests that differ only in the name of their object. `series` is the id of the latest, without that name. */
 export interface Samples {
   readonly series: string;
-  readonly class: ClientClass;
   readonly bytes: number;
   readonly auditId: string;
   /** Oldest first. */
@@ -67,7 +65,6 @@ export function sample(group: readonly Series[], from: number): Samples {
   const latest = group.toSorted(oldestFirst).at(-1)!;
   return {
     series: nameSeries({ ...latest.key, name: '' }).id,
-    class: latest.activity.client.class,
     bytes: latest.latestBytes,
     auditId: latest.latestAuditId,
     samples: gather(group, (one) => samplesOf(one, from)).sort(

@@ -1,3 +1,5 @@
+import { groupBy } from '../features/lists';
+import type { NormalTraffic } from '../normal/normal-traffic';
 import type { Call } from '../series/split-series';
 import { ActivityCounter, ClientCounter, type GroupContext, GroupCounter } from './groups';
 import type { Windows } from './window-counter';
@@ -12,10 +14,12 @@ export class GroupIndex {
   readonly total: GroupCounter;
   readonly clients = new Map<string, ClientCounter>();
   readonly activities = new Map<string, ActivityCounter>();
+  private byResource = new Map<string, ActivityCounter[]>();
 
   constructor(
     private readonly windows: Windows,
     private readonly cluster: GroupContext,
+    private normal: NormalTraffic,
   ) {
     this.total = new GroupCounter(windows);
   }
@@ -34,11 +38,25 @@ export class GroupIndex {
     if (activity !== undefined) return activity;
     let client = this.clients.get(call.clientId);
     if (client === undefined)
-      this.clients.set(call.clientId, (client = new ClientCounter(this.windows, this.cluster, call)));
-    activity = new ActivityCounter(this.windows, this.cluster, client, call);
+      this.clients.set(call.clientId, (client = new ClientCounter(this.windows, this.normal, call)));
+    const answers = this.normal.answersFor(call.activityId);
+    activity = new ActivityCounter(this.windows, this.cluster, client, answers, call);
     this.activities.set(call.activityId, activity);
     client.held.push(activity);
+    if (!this.byResource.get(activity.resource)?.push(activity))
+      this.byResource.set(activity.resource, [activity]);
     return activity;
+  }
+
+  readonly activitiesOn = (resource: string): readonly ActivityCounter[] =>
+    this.byResource.get(resource)?.filter((activity) => activity.isVisible) ?? [];
+
+  /** A new config may change a client's class, and all that follows from that. */
+  follow(normal: NormalTraffic): void {
+    if (normal === this.normal) return;
+    this.normal = normal;
+    for (const client of this.clients.values()) client.class = normal.classOf(client.account, client.product);
+    for (const activity of this.activities.values()) activity.answers = normal.answersFor(activity.id);
   }
 
   forgetMembers(): void {
@@ -51,6 +69,7 @@ export class GroupIndex {
     for (const client of this.clients.values())
       client.held = client.held.filter(({ id }) => this.activities.has(id));
     dropEmpty(this.clients);
+    this.byResource = groupBy(this.activities.values(), ({ resource }) => resource);
     this.forgetMembers();
   }
 }

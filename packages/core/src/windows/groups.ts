@@ -3,18 +3,17 @@ import type { NormalTraffic } from '../normal/normal-traffic';
 import type { ClientClass } from '../requests/client-class';
 import { productOf } from '../requests/identity';
 import type { Call } from '../series/split-series';
-import { MINUTE } from '../time';
+import { timeOf } from '../time';
 import type { Handles } from './handles';
 import { EMPTY_LIST, type ListPool } from './list-pool';
 import type { SeriesHandle } from './series-handle';
 import { RECENT_REQUESTS } from './series-store';
-import { addToNewestWindow, addToWindows, EntryWords, wordsBefore } from './timed-lists';
+import { addToWindows, EntryWords, SPARE_WINDOWS, wordsBefore } from './timed-lists';
 import { WindowCounter, Windows } from './window-counter';
 
-/** What clients and activities need of the cluster around them. Both can be replaced between minutes. */
+/** What activities need of the cluster around them. It can be replaced between minutes. */
 export interface GroupContext {
   readonly handles: Handles;
-  readonly normal: () => NormalTraffic;
 }
 
 /** The windows of many series together. They stay exact whatever is shed. */
@@ -27,11 +26,10 @@ export class GroupCounter extends WindowCounter {
     super();
   }
 
-  count(minute: number, micros: number, time: number): void {
+  count(minute: number, firstMicros: number, lastMicros: number, requests: number): void {
     const { pool, firstMinute } = this.windows;
-    if (!addToNewestWindow(pool, this.list, minute, micros))
-      this.list = addToWindows(pool, this.list, minute, micros, 1, firstMinute);
-    if (time > this.lastSeen) this.lastSeen = time;
+    this.list = addToWindows(pool, this.list, minute, firstMicros, requests, firstMinute);
+    this.lastSeen = Math.max(this.lastSeen, timeOf(minute, lastMicros));
   }
 
   /** Returns the function that puts the counter back as it is now. The pool must be in a trial. */
@@ -46,7 +44,9 @@ export class GroupCounter extends WindowCounter {
   moveList(newPool: ListPool): void {
     const { pool, firstMinute } = this.windows;
     const expired = wordsBefore(pool, this.list, EntryWords.window, firstMinute);
-    this.list = newPool.copyFrom(pool, this.list, expired, EntryWords.window);
+    const kept = pool.lengthOf(this.list) - expired;
+    const room = Math.min(kept, SPARE_WINDOWS * EntryWords.window);
+    this.list = newPool.copyFrom(pool, this.list, expired, room);
   }
 }
 
@@ -77,25 +77,14 @@ export class ClientCounter extends Group<ActivityCounter> implements Client {
   readonly account: string;
   readonly product: string;
   held: ActivityCounter[] = [];
-  private knownClass: ClientClass = 'controller';
-  private classedBy: NormalTraffic | undefined = undefined;
+  class: ClientClass;
 
-  constructor(
-    windows: Windows,
-    private readonly cluster: GroupContext,
-    { clientId, key }: Call,
-  ) {
+  constructor(windows: Windows, normal: NormalTraffic, { clientId, key }: Call) {
     super(windows);
     this.id = clientId;
     this.account = key.user;
     this.product = productOf(key.agent);
-  }
-
-  get class(): ClientClass {
-    const normal = this.cluster.normal();
-    if (normal !== this.classedBy) this.knownClass = normal.classOf(this.account, this.product);
-    this.classedBy = normal;
-    return this.knownClass;
+    this.class = normal.classOf(this.account, this.product);
   }
 
   get activities(): readonly ActivityCounter[] {
@@ -121,8 +110,11 @@ export class ActivityCounter extends Group<SeriesHandle> implements Activity {
   held: number[] = [];
   deprecatedWatches = NO_VERSIONS;
   changedTraits = 0;
+  failedOpenInMinute = false;
   /** The earliest time at which one of this minute's series had its request before; -Infinity for a new one. */
   idleSince = Infinity;
+  /** The horizon held none of its requests before this minute. */
+  isNew = false;
 
   requestsInMinute = 0;
   mostInMinute = 0;
@@ -137,6 +129,7 @@ export class ActivityCounter extends Group<SeriesHandle> implements Activity {
     windows: Windows,
     private readonly cluster: GroupContext,
     readonly client: ClientCounter,
+    public answers: unknown[],
     { activityId, key }: Call,
   ) {
     super(windows);
@@ -159,6 +152,13 @@ export class ActivityCounter extends Group<SeriesHandle> implements Activity {
 
   get changedCount(): number {
     return this.changedNumbers?.length ?? 0;
+  }
+
+  /** Stops at the first that fails, and makes no handle for the rest. */
+  everyChanged(test: (series: SeriesHandle, now: number) => boolean, now: number): boolean {
+    const { changedNumbers = NO_SERIES, cluster } = this;
+    for (const series of changedNumbers) if (!test(cluster.handles.of(series), now)) return false;
+    return true;
   }
 
   get failed(): readonly SeriesHandle[] {
@@ -201,18 +201,13 @@ export class ActivityCounter extends Group<SeriesHandle> implements Activity {
     );
   }
 
-  override count(minute: number, micros: number, time: number): void {
-    this.requestsInMinute++;
-    super.count(minute, micros, time);
-  }
-
-  countFailure(minute: number, micros: number, time: number): void {
-    this.failedInMinute++;
-    (this.failureCounter ??= new GroupCounter(this.windows)).count(minute, micros, time);
+  countFailures(minute: number, firstMicros: number, lastMicros: number, requests: number): void {
+    this.failedInMinute += requests;
+    (this.failureCounter ??= new GroupCounter(this.windows)).count(minute, firstMicros, lastMicros, requests);
   }
 
   countEnd(minute: number): void {
-    (this.endCounter ??= new GroupCounter(this.windows)).count(minute, 0, minute * MINUTE);
+    (this.endCounter ??= new GroupCounter(this.windows)).count(minute, 0, 0, 1);
   }
 
   override save(): () => void {
@@ -239,6 +234,7 @@ export class ActivityCounter extends Group<SeriesHandle> implements Activity {
   /** Returns whether it is the first in this minute. */
   markChanged(series: number, { key }: Call): boolean {
     this.changedTraits |= key.traits;
+    this.failedOpenInMinute ||= key.failedOpen !== '';
     return (this.changedNumbers ??= []).push(series) === 1;
   }
 
@@ -248,6 +244,7 @@ export class ActivityCounter extends Group<SeriesHandle> implements Activity {
     this.requestsInMinute = 0;
     this.changedTraits = this.mostInMinute = this.failedInMinute = this.repeatedVersions = 0;
     this.idleSince = Infinity;
+    this.failedOpenInMinute = false;
     return numbers;
   }
 

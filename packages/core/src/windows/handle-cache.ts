@@ -1,7 +1,7 @@
 import type { History } from './history';
 
-/** Enough for a few dozen clusters that take turns. A larger fleet makes its handles anew in each minute. */
-const MOST_IDLE_BYTES = 16 * 2 ** 20;
+/** Enough for a dozen or two clusters that take turns. A larger fleet makes its handles anew in each minute. */
+const MOST_IDLE_BYTES = 8 * 2 ** 20;
 
 /** The clusters that keep their handles between evaluations, the longest idle first, with the bytes that they keep. */
 const keepers = new Map<WeakRef<History>, number>();

@@ -82,6 +82,12 @@ export class Handles implements HandleSource {
     return object;
   }
 
+  /** False only if nobody writes an object of this series' namespace and name. */
+  isWritten(series: number): boolean {
+    const name = this.store.table.nameNumberOf(series);
+    return name < this.lastWriters.length && this.lastWriters[name] !== 0;
+  }
+
   writersOf(name: number, { group, resource }: ApiObject): SeriesHandle[] {
     const { store } = this;
     const writers: SeriesHandle[] = [];

@@ -11,18 +11,17 @@ import { ListPool } from './list-pool';
 import { Field, Flag } from './series-record';
 import { SeriesStore } from './series-store';
 import { ShedTrace } from './shed-trace';
-import { microsInto } from './timed-lists';
 import { Windows } from './window-counter';
 
 const SWEEP_EVERY_MINUTES = 30;
-const MOST_WASTED_SHARE = 1 / 5;
+const MOST_WASTED_SHARE = 1 / 4;
 /** A series' place in its activity's list, with that list's spare room. */
 const HELD_BYTES = 10;
 
 /** A cluster's windows within the horizon, by series, activity, client and object. */
 export class History {
   readonly windows = new Windows();
-  readonly groups = new GroupIndex(this.windows, this);
+  readonly groups: GroupIndex;
   readonly trace = new ShedTrace();
   changed: ActivityCounter[] = [];
   store: SeriesStore;
@@ -43,6 +42,7 @@ export class History {
     table: SeriesTable,
     readonly normal: () => NormalTraffic,
   ) {
+    this.groups = new GroupIndex(this.windows, this, normal());
     this.store = new SeriesStore(table, this.windows);
     this.handles = new Handles(this.store, (series) => this.activityOf(series));
   }
@@ -69,6 +69,7 @@ export class History {
   /** Moves the horizon so that it ends with `minute`. */
   beginMinute(minute: number): void {
     this.windows.beginAt(minute + 1 - this.horizonMinutes);
+    this.groups.follow(this.normal());
     if (this.undo) return;
     if (minute >= this.sweptAt + SWEEP_EVERY_MINUTES) {
       this.sweptAt = minute;
@@ -84,23 +85,42 @@ export class History {
     this.windows.generation++;
   }
 
-  /** Counts the request in a row, in its series and in all that the series is part of. */
-  add(series: number, rows: Int32Array, row: number, time: number, bytes: number, serverMs: number): void {
+  /** Counts the request in a row in its series. `addToGroups` must follow. */
+  add(
+    series: number,
+    rows: Int32Array,
+    row: number,
+    minute: number,
+    micros: number,
+    bytes: number,
+    serverMs: number,
+  ): void {
     const { store } = this;
-    const call = store.table.callOf(series);
     const activity = this.activityOf(series);
     if (!store.has(series, Flag.changed)) this.open(series, activity);
-    const minute = minuteOf(time);
-    const micros = microsInto(minute, time);
     const repeatsVersion = store.add(series, rows, row, minute, micros);
-    if (time >= store.lastSeen[series]!) store.setLatest(series, rows, row, time, bytes);
+    store.keepIfLatest(series, rows, row, minute, micros, bytes);
     activity.mostInMinute = Math.max(activity.mostInMinute, store.addToMinute(series, serverMs));
-    if (call.hasFailed) activity.countFailure(minute, micros, time);
-    else if (repeatsVersion) activity.repeatedVersions++;
-    activity.count(minute, micros, time);
-    activity.client.count(minute, micros, time);
-    this.groups.total.count(minute, micros, time);
+    if (repeatsVersion && !store.table.callOf(series).hasFailed) activity.repeatedVersions++;
     this.serverTimeInMinute += serverMs;
+  }
+
+  /** Counts requests of one minute, with the same call as this series, in all that it is part of. */
+  addToGroups(
+    series: number,
+    minute: number,
+    firstMicros: number,
+    lastMicros: number,
+    requests: number,
+  ): void {
+    if (minute < this.windows.firstMinute) return;
+    const activity = this.activityOf(series);
+    activity.requestsInMinute += requests;
+    if (this.store.table.callOf(series).hasFailed)
+      activity.countFailures(minute, firstMicros, lastMicros, requests);
+    activity.count(minute, firstMicros, lastMicros, requests);
+    activity.client.count(minute, firstMicros, lastMicros, requests);
+    this.groups.total.count(minute, firstMicros, lastMicros, requests);
   }
 
   setDuration(series: number, startTime: number, duration: number): void {
@@ -211,7 +231,8 @@ export class History {
     this.changed.push(activity);
     this.willChange(activity);
     this.willChange(activity.client);
-    if (!activity.isVisible) activity.client.forgetMembers();
+    activity.isNew = !activity.isVisible;
+    if (activity.isNew) activity.client.forgetMembers();
   }
 
   private hold(series: number, activity: ActivityCounter): void {
@@ -264,6 +285,7 @@ export class History {
     for (const { held } of this.groups.activities.values()) {
       for (const series of held) this.store.moveLists(series, pool);
     }
+    this.windows.pool.close();
     this.windows.pool = pool;
   }
 }

@@ -1,8 +1,10 @@
+import { givePageBack, takePage } from './spare-pages';
+
 const OFFSET_BITS = 16;
 const LARGEST_PAGE_WORDS = 1 << OFFSET_BITS;
 const SMALLEST_PAGE_WORDS = 512;
-/** A new page adds this share to the pool, so that a small cluster wastes little. */
-const PAGE_SHARE = 0.125;
+/** A new page adds this share to the pool, or up to twice that, so that a small cluster wastes little. */
+const PAGE_SHARE = 1 / 16;
 /** A list's first word holds its capacity and its length, both in words, in one half each. */
 const HALF_BITS = 16;
 const HALF_MASK = (1 << HALF_BITS) - 1;
@@ -21,7 +23,7 @@ export const lengthAt = (page: Int32Array, start: number) => page[start - 1]! & 
  * it needs more room. Nothing is freed: once `wastedShare` is high, the owner copies its lists into a new pool.
  */
 export class ListPool {
-  private readonly pages = [new Int32Array(SMALLEST_PAGE_WORDS)];
+  private readonly pages = [takePage(SMALLEST_PAGE_WORDS).fill(0, 0, 1)];
   /** The words of the last page that are taken. */
   private taken = 1;
   private words = SMALLEST_PAGE_WORDS;
@@ -104,12 +106,17 @@ export class ListPool {
     const pageCount = this.pages.length;
     this.frozenBefore = (pageCount - 1) * LARGEST_PAGE_WORDS + taken;
     return () => {
-      this.pages.length = pageCount;
+      this.pages.splice(pageCount).forEach(givePageBack);
       this.taken = taken;
       this.words = words;
       this.wastedWords = wastedWords;
       this.frozenBefore = 0;
     };
+  }
+
+  /** The pool is of no use afterwards. */
+  close(): void {
+    this.pages.splice(0).forEach(givePageBack);
   }
 
   /** A new list, with room for that many words. */
@@ -118,7 +125,7 @@ export class ListPool {
     const words = room + 1;
     if (this.taken + words > pages[pages.length - 1]!.length) {
       const wanted = Math.max(words, SMALLEST_PAGE_WORDS, Math.ceil(this.words * PAGE_SHARE));
-      const page = new Int32Array(Math.min(wanted, LARGEST_PAGE_WORDS));
+      const page = takePage(Math.min(wanted, LARGEST_PAGE_WORDS));
       pages.push(page);
       this.words += page.length;
       this.taken = 0;

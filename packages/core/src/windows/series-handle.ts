@@ -3,7 +3,7 @@ import type { Outcome } from '../report';
 import { unpackAuditId } from '../requests/audit-id';
 import { nameSeries, type SeriesKey } from '../requests/series-key';
 import { EMPTY_LIST, startOf } from './list-pool';
-import { Field, Flag, MEMO_SHIFT } from './series-record';
+import { Field, Flag } from './series-record';
 import { RECENT_REQUESTS, type SeriesStore } from './series-store';
 import { Entry, EntryWords, timeAt } from './timed-lists';
 import { WindowCounter, type Windows } from './window-counter';
@@ -12,10 +12,14 @@ import { WindowCounter, type Windows } from './window-counter';
 export interface HandleSource {
   readonly store: SeriesStore;
   objectOf(series: SeriesHandle): ApiObject | null;
+  isWritten(series: number): boolean;
 }
+
+const NO_SERIES: readonly Series[] = [];
 
 /** A detector's view of one numbered series. It holds no counts, so it can be dropped and made again. */
 export class SeriesHandle extends WindowCounter implements Series {
+  answers: unknown[] | undefined = undefined;
   private readonly store: SeriesStore;
   private knownKey: SeriesKey | undefined = undefined;
   private knownId: string | undefined = undefined;
@@ -36,6 +40,10 @@ export class SeriesHandle extends WindowCounter implements Series {
     return (this.knownKey ??= this.store.table.keyOf(this.number));
   }
 
+  get namespace(): string {
+    return this.store.table.namespaceOf(this.number);
+  }
+
   get id(): string {
     return (this.knownId ??= nameSeries(this.key).id);
   }
@@ -43,6 +51,10 @@ export class SeriesHandle extends WindowCounter implements Series {
   get object(): ApiObject | null {
     if (this.knownObject === undefined) this.knownObject = this.source.objectOf(this);
     return this.knownObject;
+  }
+
+  get writes(): readonly Series[] {
+    return (this.source.isWritten(this.number) && this.object?.writes) || NO_SERIES;
   }
 
   get lastSeen(): number {
@@ -59,15 +71,6 @@ export class SeriesHandle extends WindowCounter implements Series {
 
   get serverTimeInMinute(): number {
     return this.inMinute(Field.serverTimeInMinute);
-  }
-
-  get memo(): number {
-    return this.store.get(this.number, Field.flags) >>> MEMO_SHIFT;
-  }
-
-  set memo(value: number) {
-    const flags = this.store.get(this.number, Field.flags) & ((1 << MEMO_SHIFT) - 1);
-    this.store.set(this.number, Field.flags, flags | (value << MEMO_SHIFT));
   }
 
   get latestAuditId(): string {

@@ -29,5 +29,3 @@ export enum Flag {
   /** The trial in hand can put it back. */
   saved = 1 << 6,
 }
-/** The flags' word holds `Series.memo` from this bit up. */
-export const MEMO_SHIFT = 16;

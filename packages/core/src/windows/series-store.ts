@@ -2,19 +2,10 @@ import { Column, Stage, STAGE_MASK, TEXT_AUDIT_ID } from '../requests/block';
 import { serverTime } from '../requests/row';
 import { withRoom } from '../series/columns';
 import type { SeriesTable } from '../series/series-table';
-import { minuteOf } from '../time';
+import { minuteOf, timeOf } from '../time';
 import { EMPTY_LIST, lengthAt, type ListPool, startOf } from './list-pool';
 import { Field, Flag, RECORD_WORDS } from './series-record';
-import {
-  addToNewestWindow,
-  addToWindows,
-  Entry,
-  EntryWords,
-  microsInto,
-  roomToGrow,
-  timeAt,
-  wordsBefore,
-} from './timed-lists';
+import { addToWindows, Entry, EntryWords, microsInto, roomToGrow, timeAt, wordsBefore } from './timed-lists';
 import type { Windows } from './window-counter';
 
 export const RECENT_REQUESTS = 32;
@@ -115,15 +106,23 @@ export class SeriesStore {
         ((version !== 0 && version === page[before + Entry.version]) ||
           (result !== 0 && result === page[before + Entry.resultVersion]));
     }
-    const windows = records[record + Field.windows]!;
-    if ((windows !== EMPTY_LIST || flags & Flag.parent) && !addToNewestWindow(pool, windows, minute, micros))
+    if (records[record + Field.windows] !== EMPTY_LIST || flags & Flag.parent)
       this.addToWindows(series, minute, micros, 1);
     if (flags & Flag.parent) this.keepLatestSample(series);
     return repeatsVersion;
   }
 
   /** Keeps what is quoted of a series' latest request. */
-  setLatest(series: number, rows: Int32Array, row: number, time: number, bytes: number): void {
+  keepIfLatest(
+    series: number,
+    rows: Int32Array,
+    row: number,
+    minute: number,
+    micros: number,
+    bytes: number,
+  ): void {
+    const time = timeOf(minute, micros);
+    if (time < this.lastSeen[series]!) return;
     const { records } = this;
     const record = series * RECORD_WORDS;
     this.lastSeen[series] = time;
@@ -195,6 +194,23 @@ export class SeriesStore {
     for (let field: number = Field.latestBytes; field < RECORD_WORDS; field++)
       this.set(parent, field, this.get(series, field));
     this.setFlag(parent, Flag.textAuditId, this.has(series, Flag.textAuditId));
+  }
+
+  /** Whether one of its samples is in this minute. */
+  hasMinute(series: number, minute: number): boolean {
+    const { pool } = this.windows;
+    const list = this.get(series, Field.samples);
+    const before = wordsBefore(pool, list, this.sampleWordsOf(series), minute);
+    return (
+      before < pool.lengthOf(list) && pool.pageOf(list)[startOf(list) + before + Entry.minute] === minute
+    );
+  }
+
+  /** Counts requests of which nothing but the minute is known. */
+  addUnsampled(series: number, minute: number, micros: number, requests: number): void {
+    if (requests === 0) return;
+    if (this.get(series, Field.windows) === EMPTY_LIST) this.makeWindows(series, 0);
+    this.addToWindows(series, minute, micros, requests);
   }
 
   /** Adds a sample of which only the time is known. */

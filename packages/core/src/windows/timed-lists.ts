@@ -16,6 +16,9 @@ export enum Entry {
 }
 export const EntryWords = { window: 3, read: 3, write: 6 } as const;
 
+/** A list with a window for every minute has room for this many more, so that old ones go in batches. */
+export const SPARE_WINDOWS = 6;
+
 export function timeAt(page: Int32Array, at: number): number {
   return page[at + Entry.minute]! * MINUTE + page[at + Entry.micros]! / 1000;
 }
@@ -39,14 +42,20 @@ export function roomToGrow(keptWords: number, entryWords: number): number {
   return (Math.floor(keptWords / entryWords / 2) + 1) * entryWords;
 }
 
-/** Nearly every request is a later one of its newest window's minute. Counts such a one, and says whether it was. */
-export function addToNewestWindow(pool: ListPool, list: number, minute: number, micros: number): boolean {
+/** Most requests belong in their list's newest window. Counts such, and says whether they did. */
+function addToNewestWindow(
+  pool: ListPool,
+  list: number,
+  minute: number,
+  micros: number,
+  requests: number,
+): boolean {
   const page = pool.pageOf(list);
   const start = startOf(list);
   const at = start + lengthAt(page, start) - EntryWords.window;
-  if (at < start || page[at + Entry.minute] !== minute) return false;
-  if (micros < page[at + Entry.micros]! || pool.isFrozen(list)) return false;
-  page[at + Entry.requests]!++;
+  if (at < start || page[at + Entry.minute] !== minute || pool.isFrozen(list)) return false;
+  if (micros < page[at + Entry.micros]!) page[at + Entry.micros] = micros;
+  page[at + Entry.requests]! += requests;
   return true;
 }
 
@@ -59,11 +68,13 @@ export function addToWindows(
   requests: number,
   oldestMinute: number,
 ): number {
+  if (addToNewestWindow(pool, list, minute, micros, requests)) return list;
   const words = EntryWords.window;
   if (!pool.hasRoom(list, words)) {
     const expired = wordsBefore(pool, list, words, oldestMinute);
-    const room = expired > 0 ? expired : roomToGrow(pool.lengthOf(list), words);
-    list = pool.reshape(list, expired, room);
+    const length = pool.lengthOf(list);
+    const toFillHorizon = Math.max((minute - oldestMinute + SPARE_WINDOWS) * words - length, words);
+    list = pool.reshape(list, expired, expired || Math.min(roomToGrow(length, words), toFillHorizon));
   }
   const page = pool.pageOf(list);
   const start = startOf(list);

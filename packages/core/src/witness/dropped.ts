@@ -3,6 +3,7 @@ import type { Activity, Series } from '../detector/view';
 import { kindOfCall } from '../engine/blindness';
 import { groupBy, least } from '../features/lists';
 import { lastSeenOf } from '../features/pace';
+import { rememberedByCall } from '../features/remembered';
 import { isWriteVerb } from '../requests/identity';
 import { MINUTE } from '../time';
 import { runOf } from './runs';
@@ -80,38 +81,48 @@ export function droppedWith(
 
   const calls = traffic.silentCalls(slice, Infinity)!;
   const from = lastSeenOf(calls);
-  const removals = traffic.accepted(
-    (one) => one.resource === 'namespaces' && one.verb === 'delete',
-    from - needed,
-  );
+  const removals = traffic.accepted('namespaces', ({ verb }) => verb === 'delete', from - needed);
   if (removals.some(({ key }) => key.name === slice.namespace)) return undefined;
   return { slice, from, isOverdue: traffic.end > dueOf(calls, from + reach) };
 }
 
+/** An activity's kind of call and its resource, or nothing for a path. */
+const widestSlicesOf = rememberedByCall(({ verb, group, resource }): { id: string; slice: Slice }[] => {
+  const kind = kindOfCall(verb);
+  if (kind === undefined || resource === '') return [];
+  return [
+    { id: kind, slice: { kind } },
+    { id: `${resource}.${group}`, slice: { group, resource } },
+  ];
+});
+
 /** The kinds of call, and the resources, that are no longer logged though their steady callers go on. */
 export function droppedForAll(traffic: Traffic, isFault: Test): Dropped[] {
-  const groups = new Map<string, { slice: Slice; activities: Activity[] }>();
-  const add = (id: string, slice: Slice, activity: Activity) =>
-    groups.get(id)?.activities.push(activity) ?? groups.set(id, { slice, activities: [activity] });
-  for (const activity of traffic.activities) {
-    const { group, resource } = activity;
-    const kind = kindOfCall(activity.verb);
-    if (kind === undefined || resource === '') continue;
-    add(kind, { kind }, activity);
-    add(`${resource}.${group}`, { group, resource }, activity);
-  }
-  return [...groups.keys()].sort().flatMap((id) => {
-    const { slice, activities } = groups.get(id)!;
-    const from = lastSeenOf(activities);
-    const silence = traffic.end - from;
-    if (silence < SHORTEST_SILENCE || silence > STEADY.lookBack) return [];
-    const callers = activities.filter(({ client }) => client.lastSeen > from + SHORTEST_SILENCE / 2);
-    const isMissed = (activity: Activity) => {
-      const witnesses = activity.series.filter((one) => !isReaction(one.key) && !isFault(one));
-      return traffic.end > dueBy(witnesses, from, traffic);
-    };
-    // One program may be done with a resource. No cluster is done with a whole kind of call.
-    const missed = new Set(callers.filter(isMissed).map(({ client }) => client.account));
-    return missed.size >= (slice.kind ? 1 : 2) ? [{ slice, from, isOverdue: true }] : [];
-  });
+  const lately = traffic.activities.filter(
+    (one) => one.lastSeen >= traffic.end - 2 * STEADY.lookBack && widestSlicesOf(one).length > 0,
+  );
+  const groups = [0, 1].flatMap((index) =>
+    [...groupBy(lately, (one) => widestSlicesOf(one)[index]!.id)]
+      .map(([id, activities]) => ({ id, index, activities, from: lastSeenOf(activities) }))
+      .filter(({ from }) => traffic.end - from >= SHORTEST_SILENCE && traffic.end - from <= STEADY.lookBack),
+  );
+  return groups
+    .sort((a, b) => (a.id < b.id ? -1 : 1))
+    .flatMap(({ index, activities, from }) => {
+      const { slice } = widestSlicesOf(activities[0])[index]!;
+      const callers = activities.filter(
+        (one) =>
+          one.client.lastSeen > from + SHORTEST_SILENCE / 2 &&
+          one.activeMinutesSince(from - STEADY.lookBack) >= STEADY.minutes,
+      );
+      // One program may be done with a resource. No cluster is done with a whole kind of call.
+      const needed = slice.kind ? 1 : 2;
+      if (callers.length < needed) return [];
+      const isMissed = (activity: Activity) => {
+        const witnesses = activity.series.filter((one) => !isReaction(one.key) && !isFault(one));
+        return traffic.end > dueBy(witnesses, from, traffic);
+      };
+      const missed = new Set(callers.filter(isMissed).map(({ client }) => client.account));
+      return missed.size >= needed ? [{ slice, from, isOverdue: true }] : [];
+    });
 }

@@ -23,9 +23,6 @@ export interface Heartbeat {
   readonly missed: number;
 }
 
-export const renewsLeases = ({ resource, verb }: Activity) =>
-  resource === 'leases' && (verb === 'update' || verb === 'patch');
-
 /** Undefined unless the series keeps time, once the beats that a log may have lost are allowed for. */
 export function heartbeatOf(series: Series): Heartbeat | undefined {
   const times = series.recentTimes();

@@ -1,5 +1,7 @@
 // A client keeps to one API server. When that server's log fails, all its clients fall silent at one moment.
 import type { Activity, Client, Series } from '../detector/view';
+import { mayRemove } from '../features/life-cycle';
+import { gather } from '../features/lists';
 import { serviceAccountOf } from '../requests/identity';
 import { MINUTE, SECOND } from '../time';
 import { heartbeatOf } from './heartbeats';
@@ -39,34 +41,40 @@ function roleOf({ account, class: clientClass }: Client): Missed['role'] {
   return clientClass === 'kubelet' ? 'node' : 'leader';
 }
 
-function missedLeases(traffic: Traffic, since: number, isOverdue: (missed: Missed) => boolean): Missed[] {
+function missedLeases(traffic: Traffic, since: number): Missed[] {
   const missed: Missed[] = [];
   for (const activity of traffic.renewals) {
     for (const series of activity.series) {
       const { lastSeen } = series;
       if (lastSeen < since || traffic.end - lastSeen < MISSED_AFTER.time / 2) continue;
       const { object } = series;
+      if (!object || object.writes.some((one) => one.lastSeen > lastSeen)) continue;
       const pause = heartbeatOf(series)?.period;
-      if (!object || pause === undefined || object.writes.some((one) => one.lastSeen > lastSeen)) continue;
-      missed.push({ id: object.id, role: roleOf(activity.client), series, lastSeen, pause });
+      if (pause !== undefined)
+        missed.push({ id: object.id, role: roleOf(activity.client), series, lastSeen, pause });
     }
   }
-  return missed.filter(isOverdue);
+  return missed;
 }
 
-function missedClients(traffic: Traffic, since: number, isOverdue: (missed: Missed) => boolean): Missed[] {
-  return traffic.clients.flatMap((client): Missed[] => {
+/** People, pipelines and Kubernetes' own controllers work in spells, so their silence tells nothing. */
+function silentClients({ clients, end }: Traffic, since: number): Client[] {
+  const latest = end - MISSED_AFTER.pauses * MINUTE;
+  return clients.filter(
+    (one) => one.class === 'controller' && one.lastSeen >= since && one.lastSeen <= latest,
+  );
+}
+
+function missedClients(silent: readonly Client[], traffic: Traffic): Missed[] {
+  return gather(silent, (client): Missed[] => {
     const { id, lastSeen } = client;
-    if (lastSeen < since || traffic.end - lastSeen < MISSED_AFTER.pauses * MINUTE) return [];
-    // People, pipelines and Kubernetes' own controllers work in spells.
-    if (client.class !== 'controller') return [];
     const { first, minutes, step } = runOf([client], lastSeen - STEADY.lookBack, STEADY.longestStep);
     if (minutes < (first < traffic.start + step ? STEADY.fromLogStart : STEADY.minutes)) return [];
     const [series] = client.activities
       .filter((activity) => activity.lastSeen === lastSeen)
       .flatMap((activity) => activity.series.filter((one) => one.lastSeen === lastSeen))
       .sort((a, b) => (a.id < b.id ? -1 : 1));
-    return series ? [{ id, role: 'client' as const, series, lastSeen, pause: step }].filter(isOverdue) : [];
+    return series ? [{ id, role: 'client', series, lastSeen, pause: step }] : [];
   });
 }
 
@@ -75,11 +83,13 @@ const wasDueAt = (time: number) => (one: Missed) =>
 
 /** Tests whether the log shows why a caller went: its pod or namespace was removed, or its node was found dead. */
 function explainedIn(traffic: Traffic, since: number): (missed: Missed) => boolean {
-  const isRemoval = ({ verb, subresource }: Activity) => verb === 'delete' || subresource === 'eviction';
   const marksNodes = ({ verb, resource, subresource, client }: Activity) =>
     resource === 'nodes' && subresource === 'status' && verb !== 'get' && client.class === 'control-plane';
+  const writes = gather(['pods', 'namespaces', 'nodes'], (resource) =>
+    traffic.accepted(resource, (one) => mayRemove(one) || marksNodes(one), since - GRACE),
+  );
   const signs = new Set<string>();
-  for (const { key } of traffic.accepted((one) => isRemoval(one) || marksNodes(one), since - GRACE)) {
+  for (const { key } of writes) {
     signs.add(`${key.resource} ${key.name}`);
     if (key.resource === 'pods') signs.add(`pods in ${key.namespace}`);
   }
@@ -123,12 +133,15 @@ function reasonFor(all: readonly Missed[], from: number, traffic: Traffic): stri
 
 /** The holes that began from `since` on and are still open. Nobody is missed for the time before `resumedAt`. */
 export function findHoles(traffic: Traffic, since: number, resumedAt: number): Hole[] {
-  const isOverdue = ({ lastSeen, pause }: Missed) => {
-    const pauses = (traffic.end - Math.max(lastSeen, resumedAt)) / pause;
-    return pauses > MISSED_AFTER.pauses && !traffic.mayLose(pauses);
-  };
-  const earliest = since - STEADY.longestStep;
-  let left = [...missedLeases(traffic, earliest, isOverdue), ...missedClients(traffic, earliest, isOverdue)];
+  const leases = missedLeases(traffic, since - STEADY.longestStep);
+  const clients = silentClients(traffic, since - STEADY.longestStep);
+  if (leases.length === 0 && clients.length < CROWD) return [];
+  const pausesOf = ({ lastSeen, pause }: Missed) => (traffic.end - Math.max(lastSeen, resumedAt)) / pause;
+  const overdue = [...leases, ...missedClients(clients, traffic)].filter(
+    (one) => pausesOf(one) > MISSED_AFTER.pauses,
+  );
+  if (leases.length === 0 && overdue.length < CROWD) return [];
+  let left = overdue.filter((one) => !traffic.mayLose(pausesOf(one)));
   const holes: Hole[] = [];
   while (left.length > 0) {
     const moments = [...new Set(left.map(({ lastSeen }) => Math.ceil(lastSeen / SECOND) * SECOND))];
@@ -150,10 +163,7 @@ export function findHoles(traffic: Traffic, since: number, resumedAt: number): H
 
 /** When half of those that a hole took were back, if they are. */
 export function endOfHole({ from, missed }: Omit<Hole, 'reason'>, traffic: Traffic): number | undefined {
-  const leases = traffic.accepted(
-    ({ resource, verb }) => resource === 'leases' && verb !== 'get',
-    from + SECOND,
-  );
+  const leases = traffic.accepted('leases', ({ verb }) => verb !== 'get', from + SECOND);
   const heard = [
     ...leases.map((series) => ({ id: series.object?.id ?? '', counter: series })),
     ...traffic.clients.map((client) => ({ id: client.id, counter: client })),

@@ -1,15 +1,15 @@
 import type { Activity, Client, Counter, Series, View } from '../detector/view';
-import { seriesSince, tookEffect } from '../features/calls';
-import { gather, groupBy } from '../features/lists';
+import { isRewrite, seriesSince, tookEffect } from '../features/calls';
+import { gather } from '../features/lists';
 import { accountOf } from '../requests/identity';
-import { type Heartbeat, lossOf, renewsLeases, sampleHeartbeats } from './heartbeats';
+import { type Heartbeat, lossOf, sampleHeartbeats } from './heartbeats';
 import { covers, coversOperation, type SilentCalls, type Slice } from './slices';
 import { MINUTE } from '../time';
 
 /** A lease is renewed a thousand times an hour, so a run of lost events must be rarer than this to be no accident. */
 const UNLIKELY = 1e-4;
 
-export type Windows = Pick<View, 'now' | 'logStart' | 'total' | 'clients'>;
+export type Windows = Pick<View, 'now' | 'logStart' | 'total' | 'clients' | 'activitiesOn'>;
 
 /** A cluster's windows as of one minute, in the ways that the witness looks at them. */
 export class Traffic {
@@ -19,23 +19,23 @@ export class Traffic {
   readonly end: number;
   readonly total: Counter;
   readonly clients: readonly Client[];
-  readonly activities: Activity[] = [];
-  readonly renewals: Activity[] = [];
-  private sampled: readonly Heartbeat[] | undefined;
-  private byResource: Map<string, Activity[]> | undefined;
+  readonly activitiesOn: Windows['activitiesOn'];
+  readonly renewals: readonly Activity[];
+  private sampled: readonly Heartbeat[] | undefined = undefined;
+  private listed: readonly Activity[] | undefined = undefined;
 
-  constructor({ now, logStart, total, clients }: Windows) {
+  constructor({ now, logStart, total, clients, activitiesOn }: Windows) {
     this.now = now;
     this.start = logStart;
     this.end = total.lastSeen;
     this.total = total;
     this.clients = clients;
-    for (const { activities } of clients) {
-      for (const activity of activities) {
-        this.activities.push(activity);
-        if (renewsLeases(activity)) this.renewals.push(activity);
-      }
-    }
+    this.activitiesOn = activitiesOn;
+    this.renewals = activitiesOn('leases').filter(isRewrite);
+  }
+
+  get activities(): readonly Activity[] {
+    return (this.listed ??= gather(this.clients, ({ activities }) => activities));
   }
 
   get heartbeats(): readonly Heartbeat[] {
@@ -47,9 +47,9 @@ export class Traffic {
     return lossOf(this.heartbeats) ** events > UNLIKELY;
   }
 
-  /** The series of such activities that succeeded from `since` on. */
-  accepted(isWanted: (activity: Activity) => boolean, since: number): Series[] {
-    return seriesSince(this.activities.filter(isWanted), since).filter(tookEffect);
+  /** The series of such activities on a resource that succeeded from `since` on. */
+  accepted(resource: string, isWanted: (activity: Activity) => boolean, since: number): Series[] {
+    return seriesSince(this.activitiesOn(resource).filter(isWanted), since).filter(tookEffect);
   }
 
   /** Whatever counts the requests of this user alone. The kubelets are one client, so theirs are series. */
@@ -82,7 +82,6 @@ export class Traffic {
         this.clients.filter(({ account }) => account === user),
         (one) => one.activities,
       );
-    if (resource === undefined) return this.activities;
-    return (this.byResource ??= groupBy(this.activities, (one) => one.resource)).get(resource) ?? [];
+    return resource === undefined ? this.activities : this.activitiesOn(resource);
   }
 }

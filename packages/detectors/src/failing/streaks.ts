@@ -94,7 +94,7 @@ function isRetriedWell(failed: readonly Series[]): boolean {
 function streaksByTarget(failed: readonly Series[], lasts: (streak: Streak) => boolean): Streak[] {
   let successes: Map<string, Series[]> | undefined;
   return [...groupBy(failed, targetKey).values()].flatMap((same) => {
-    const first = same[0]!;
+    const first = same[0];
     if ((same.length === 1 && !first.hasAtLeast(FEWEST_FAILURES)) || first.key.name === '*') return [];
     if (isRetriedWell(same)) return [];
     // Other successes only shorten a streak, and are costly to find.

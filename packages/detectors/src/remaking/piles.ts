@@ -91,7 +91,7 @@ export const runaway = rule<RunawayLimits>()({
   judge(all, view, { runawayMinutes: minutes, runawayObjects: objects }) {
     // One object for each of many others, such as a report on each workload, has a name like no other.
     const families = [...groupBy(all, placeAndFamilyOf).values()];
-    const made = gather(families, (own) => (own.length >= FAMILY || own[0]!.object === null ? own : []));
+    const made = gather(families, (own) => (own.length >= FAMILY || own[0].object === null ? own : []));
     if (made.length === 0) return undefined;
     const { client, resource } = made[0]!.activity;
     const scale = client.class === 'control-plane' ? CONTROL_PLANE : { minutes: 1, objects: 1 };

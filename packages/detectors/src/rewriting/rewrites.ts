@@ -79,8 +79,7 @@ export function rewritesOf(group: readonly Series[], { now }: View): Rewrites | 
   const effect = effectOf(writes);
   const isRival = ({ series: { activity: other }, time }: Write) =>
     time >= writes[0]!.time && other.client !== activity.client && other.subresource === activity.subresource;
-  return {
-    ...cadence,
+  return Object.assign(cadence, {
     activity,
     object,
     // Nothing follows a write that changes nothing.
@@ -89,5 +88,5 @@ export function rewritesOf(group: readonly Series[], { now }: View): Rewrites | 
     writes,
     effect,
     isShared: everyones.some(isRival),
-  };
+  });
 }

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, type Series, serviceAccountOf, type View } from '@loopwatch/core/plugin-api';
+import { MINUTE, SECOND, serviceAccountOf, type View } from '@loopwatch/core/plugin-api';
 import {
   bodiesOf,
   type Cadence,
@@ -10,7 +10,7 @@ import {
   isBuiltInKind,
   median,
   pauseFor,
-  remembered,
+  rememberedBySeries,
   runStartOf,
   type Write,
 } from '@loopwatch/core/rules';
@@ -37,7 +37,7 @@ interface Limits {
 
 const byClient = ({ series }: Write) => who(clientOf(series));
 
-const replicaOf = remembered(({ key, activity }: Series) => {
+const replicaOf = rememberedBySeries(({ key, activity }) => {
   // A load balancer can change a caller's address, which must not make a lock look contested.
   const isLock = /^(leases|configmaps|endpoints)$/.test(key.resource);
   const address = serviceAccountOf(key.user) && !isLock ? key.address : '';
@@ -68,7 +68,7 @@ function fightAmong(
   const regulars = [...groupBy(all, sideOf)].filter(([, own]) => own.length >= limits.minRounds);
   if (regulars.length < 2) return undefined;
   // Only where every side's writes are still known can turns be counted.
-  const from = greatest(regulars, ([, own]) => own[0]!.time);
+  const from = greatest(regulars, ([, own]) => own[0].time);
   const sides = new Map<Write, string>();
   for (const [side, own] of regulars) for (const write of own) sides.set(write, side);
   const shared = all.filter((write) => sides.has(write));

@@ -14,6 +14,7 @@ import {
   birthsIn,
   callerOf,
   familyOf,
+  gather,
   greatest,
   groupBy,
   lastSeenOf,
@@ -52,10 +53,10 @@ export const isNode = ({ client }: Stop) => client.class === 'kubelet';
 
 /** An API server's own lease marks its log, and is the witness's concern. */
 const mayBeat = (activity: Activity) =>
-  LOCK_RESOURCES.includes(activity.resource) &&
-  isRewrite(activity) &&
-  activity.client.class !== 'tool' &&
-  activity.client.account !== 'system:apiserver';
+  isRewrite(activity) && activity.client.class !== 'tool' && activity.client.account !== 'system:apiserver';
+
+const beatingIn = (view: View) =>
+  gather(LOCK_RESOURCES, (resource) => view.activitiesOn(resource).filter(mayBeat));
 
 const mayEndPods = (activity: Activity) =>
   mayRemove(activity) ||
@@ -88,7 +89,7 @@ function wasDrained({ object, lastSeen }: Stop, view: View): boolean {
 
 /** The program has begun another lock under a new name, or its pod holds one for each of its tasks. */
 function beatsElsewhere({ client, series, lastSeen }: Stop, view: View): boolean {
-  const own = allActivities(view).filter((one) => one.client.account === client.account && mayBeat(one));
+  const own = beatingIn(view).filter((one) => one.client.account === client.account);
   const isInItsPlace = (one: Series) =>
     one.runStart(GRACE) >= lastSeen - GRACE ||
     (one.activity.client === client && callerOf(one) === callerOf(series));
@@ -127,10 +128,7 @@ function stopOf(series: Series, view: View): Stop[] {
 /** The heartbeats that the log has now shown to be silent for `needed`, for no reason that it gives. */
 export function heartbeatsStoppedIn(view: View, needed: number): Stop[] {
   const silentSince = view.now - needed;
-  const stops = seriesSince(
-    allActivities(view).filter(mayBeat),
-    view.witness.doubtfulSince(silentSince - RETRIED),
-  )
+  const stops = seriesSince(beatingIn(view), view.witness.doubtfulSince(silentSince - RETRIED))
     .filter(({ lastSeen }) => lastSeen < silentSince)
     .flatMap((series) => stopOf(series, view))
     .sort((a, b) => (a.series.id < b.series.id ? -1 : 1));

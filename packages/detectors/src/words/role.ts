@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { serviceAccountOf } from '@loopwatch/core/plugin-api';
 import { distinct, groupBy } from '@loopwatch/core/rules';
-import { stringify } from 'yaml';
+import type * as Yaml from 'yaml';
 import type { Permission } from '../failing/permissions';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
@@ -42,7 +42,7 @@ function rulesFor(permissions: readonly Permission[]): object[] {
   );
   return distinct(byTarget.keys()).map((target) => {
     const same = byTarget.get(target)!;
-    const { group, resource, names } = same[0]!;
+    const { group, resource, names } = same[0];
     const verbs = distinct(same.map(({ verb }) => verb));
     if (resource === '') return { nonResourceURLs: names, verbs };
     return {
@@ -80,7 +80,7 @@ function manifestsFor(user: string, namespace: string, permissions: readonly Per
 }
 
 const MOST_REMEMBERED = 500;
-/** An open denial asks for the same YAML every minute, and writing it costs more than the rest of the detector. */
+/** An open denial asks for the same YAML again and again, and writing it costs more than the rest of the detector. */
 const remembered = new Map<string, string>();
 
 /** The smallest roles that grant the permissions, with their bindings. */
@@ -88,6 +88,8 @@ export function roleYaml(user: string, permissions: readonly Permission[]): stri
   const request = JSON.stringify([user, permissions]);
   let yaml = remembered.get(request);
   if (yaml === undefined) {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- Loading it is a tenth of a scan's start-up.
+    const { stringify } = require('yaml') as typeof Yaml;
     const byNamespace = groupBy(permissions, ({ namespace }) => namespace);
     yaml = distinct(byNamespace.keys())
       .flatMap((namespace) => manifestsFor(user, namespace, byNamespace.get(namespace)!))
