@@ -165,3 +165,14 @@ test('a writer is forgotten after idle days, and an hourly one is not', () => {
   expect(hourly.lastIndexOf('innocent')).toBe(0);
   expect([judge('idle', 60), judge('idle', 61)]).toEqual(['innocent', 'first']);
 });
+
+test('a slow writer that is well known is sampled seldom, and again every five minutes once it loops', () => {
+  const suspects = new Suspects();
+  const samplesAmong = (writes, from, every) =>
+    Array.from({ length: writes }, (_, index) =>
+      suspects.judge({ cluster: 'prod', series: 's', time: from + index * every, digest: 1, bytes: 1000 }),
+    ).filter((sampling) => sampling === 'later').length;
+  samplesAmong(100, START, 600_000);
+  expect(samplesAmong(40, START + 100 * 600_000, 600_000)).toBe(2);
+  expect(samplesAmong(360, START + 140 * 600_000, 5000)).toBe(6);
+});

@@ -1,4 +1,4 @@
-import { nameSeries, Trait, type NamedSeries } from '@loopwatch/core';
+import { nameSeries, seriesKey, Trait, type NamedSeries, type SeriesKey } from '@loopwatch/core';
 import { asText, type JsonObject } from '../json';
 import { isLeaderElection, productOf } from '../plain/agent';
 import { plainAnnotations, QUERY_UNKNOWN } from '../plain/annotations';
@@ -45,19 +45,31 @@ export function keepsName(call: Call): boolean {
   return call.name !== '' && call.resource !== '' && !NAMED_BY_TOKEN.has(call.resource) && !isNamespace(call);
 }
 
-export function seriesOf(call: Call, facts: BodyFacts): NamedSeries {
+export function callerFieldsIn({ user, impersonated, pod, address }: Call) {
+  return {
+    user: capped(user),
+    impersonated: capped(impersonated),
+    pod: capped(pod),
+    address: pod === '' ? capped(address) : '',
+  };
+}
+
+export const seriesOf = (call: Call, facts: BodyFacts): NamedSeries => nameSeries(keyOf(call, facts));
+
+export function keyOf(call: Call, facts: BodyFacts): SeriesKey {
   const annotations = plainAnnotations(call.annotations);
   const query = queryFacts(isProxied(call) ? '' : call.query, call.verb);
   const name = capped(objectName(call, facts));
   const leaderElection = isLeaderElection(call.userAgent) ? Trait.leaderElection : 0;
   // Before v1beta1 the group was part of the version.
   const slash = call.apiVersion.indexOf('/');
-  return nameSeries({
-    user: capped(call.user),
-    impersonated: capped(call.impersonated),
+  const { user, impersonated, pod, address } = callerFieldsIn(call);
+  return seriesKey({
+    user,
+    impersonated,
     agent: capped(productOf(call.userAgent), call.userAgent),
-    pod: capped(call.pod),
-    address: call.pod === '' ? capped(call.address) : '',
+    pod,
+    address,
     verb: capped(call.verb),
     group: capped(call.group || call.apiVersion.slice(0, Math.max(slash, 0))),
     apiVersion: capped(call.apiVersion.slice(slash + 1)),

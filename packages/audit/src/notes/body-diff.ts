@@ -64,14 +64,25 @@ export function leavesOf(body: unknown): Leaves {
   return leaves;
 }
 
+function differingPaths(before: Leaves, after: Leaves): string[] {
+  const paths: string[] = [];
+  let shared = 0;
+  before.forEach((old, path) => {
+    const fresh = after.get(path);
+    if (fresh !== undefined) shared++;
+    if (fresh !== old) paths.push(path);
+  });
+  return shared === after.size ? paths : [...paths, ...[...after.keys()].filter((path) => !before.has(path))];
+}
+
 /** Sorted by path. `managedFields` follows from every other change, so it is listed only when it is alone. */
 export function diffLeaves(before: Leaves, after: Leaves, options: DiffOptions): FieldDiff[] {
   const holdsCredentials = HOLDS_CREDENTIALS.test(options.resource);
   const diffs = new Map<string, FieldDiff>();
-  for (const whole of new Set([...before.keys(), ...after.keys()])) {
+  for (const whole of differingPaths(before, after)) {
     const [old, fresh] = [before.get(whole), after.get(whole)];
     const change = old === undefined ? 'added' : fresh === undefined ? 'removed' : 'changed';
-    if (old === fresh || (options.isPartial && change !== 'changed')) continue;
+    if (options.isPartial && change !== 'changed') continue;
     const data = DATA.exec(whole)?.[0];
     const path = (holdsCredentials && data) || whole.slice(0, LONGEST_PATH);
     const isShown = (value: Leaf | undefined) => {

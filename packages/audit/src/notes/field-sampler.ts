@@ -59,6 +59,7 @@ export class FieldSampler {
   private readonly suspects = new Suspects();
   /** The oldest first. */
   private readonly snapshots = new Map<string, Snapshot>();
+  private readonly objects = new WeakMap<NamedSeries, { cluster: string; id: string }>();
   private remembered = 0;
 
   /** What this write changed since the last sample of its object; undefined for nearly every write. */
@@ -82,7 +83,7 @@ export class FieldSampler {
     if (sampling === 'innocent') return undefined;
 
     const { key } = series;
-    const object = `${cluster} ${key.resource}.${key.group} ${key.namespace}/${key.name}`;
+    const object = this.objectOf(cluster, series);
     const before = this.snapshots.get(object);
     const isAnswer = before?.wantsAnswer && before.series !== series.id;
     if (sampling === 'none' && !(isAnswer && this.suspects.spend(bytes))) return undefined;
@@ -95,6 +96,19 @@ export class FieldSampler {
     // Two samples can be alike with another write between them. Only an unchanged version rules that out.
     if (diffs.length === 0 && (after.version === '' || after.version !== before.version)) return undefined;
     return diffs.slice(0, MOST_CHANGES).map(changeOf);
+  }
+
+  /** Every write of a suspect asks for this, and a new string would have to be hashed each time. */
+  private objectOf(cluster: string, series: NamedSeries): string {
+    let known = this.objects.get(series);
+    if (known?.cluster !== cluster) {
+      const { resource, group, namespace, name } = series.key;
+      this.objects.set(
+        series,
+        (known = { cluster, id: `${cluster} ${resource}.${group} ${namespace}/${name}` }),
+      );
+    }
+    return known.id;
   }
 
   private remember(object: string, snapshot: Snapshot): void {

@@ -6,6 +6,8 @@ const MOST_SERIES = 50_000;
 const MANY_WRITES = 12;
 const FIRST_SAMPLES = 6;
 const SAMPLE_EVERY = 5 * MINUTE;
+/** After its first samples a series also waits for more writes each time, up to this many. */
+const MOST_WRITES_SKIPPED = 20;
 const LARGEST_SAMPLE = MIB / 2;
 
 /** Bytes of events that may be parsed: a store, refilled by the bytes read and by the log's time. */
@@ -20,6 +22,7 @@ interface Writer {
   time: number;
   samples: number;
   sampledAt: number;
+  dueAtWrite: number;
 }
 
 interface ClusterWriters {
@@ -61,11 +64,13 @@ export class Suspects {
     if (++writer.writes < MANY_WRITES && !repeats && writer.samples === 0) return 'innocent';
 
     const isFirst = writer.samples < FIRST_SAMPLES;
-    if (!isFirst && Math.abs(time - writer.sampledAt) < SAMPLE_EVERY) return 'none';
+    if (!isFirst && (writer.writes < writer.dueAtWrite || Math.abs(time - writer.sampledAt) < SAMPLE_EVERY))
+      return 'none';
     // Half of the store is kept for new, fast loops, so that thousands of slow heartbeats cannot hide one.
     if (!this.spend(bytes, isFirst && isFast ? 0 : MOST_SAVED / 2)) return 'none';
     writer.samples++;
     writer.sampledAt = time;
+    writer.dueAtWrite = writer.writes + Math.min(3 * (writer.samples - FIRST_SAMPLES), MOST_WRITES_SKIPPED);
     return isFirst ? 'first' : 'later';
   }
 
@@ -93,7 +98,7 @@ export class Suspects {
     if (time - own.sweptAt > DAY) this.forgetIdle(own, time);
     let writer = own.writers.get(series);
     if (writer) return writer;
-    writer = { writes: 0, digest: 0, earlierDigest: 0, time: 0, samples: 0, sampledAt: 0 };
+    writer = { writes: 0, digest: 0, earlierDigest: 0, time: 0, samples: 0, sampledAt: 0, dueAtWrite: 0 };
     own.writers.set(series, writer);
     this.size++;
     return writer;

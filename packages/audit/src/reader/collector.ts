@@ -1,4 +1,12 @@
-import { Column, ROW_WORDS, splitKey, type Block, type NamedSeries, type SplitSeries } from '@loopwatch/core';
+import {
+  Column,
+  ROW_WORDS,
+  splitKey,
+  type Block,
+  type NamedSeries,
+  type SplitSeries,
+  withRoom,
+} from '@loopwatch/core';
 import { Unwrapper, type EnvelopeOptions, type Naming } from '../envelopes/unwrap';
 import { capped } from '../events/capped';
 import { readEvent } from '../events/event';
@@ -51,6 +59,13 @@ export class Collector implements Sink<Meaning> {
   private readonly notebook = new Notebook();
   private readonly oneRow = new Int32Array(ROW_WORDS);
   private rows = new Int32Array(1024 * ROW_WORDS);
+  /** The rows that have yet to be copied, and where to. Nearly always they are all of a scan's. */
+  private run: { source: Int32Array; start: number; end: number; to: number } = {
+    source: this.oneRow,
+    start: -1,
+    end: -1,
+    to: 0,
+  };
   private meaningOfRow: Meaning[] = [];
   private readonly rowsOfCluster = new Map<string, number[]>();
   private lastCluster = '';
@@ -73,9 +88,9 @@ export class Collector implements Sink<Meaning> {
   row(source: Int32Array, row: number, meaning: Meaning, naming: Naming, body: Body | undefined): void {
     const index = this.meaningOfRow.length;
     const record = this.firstRecord + this.record;
-    if (index * ROW_WORDS === this.rows.length) this.grow();
-    copyRow(source, row, this.rows, index);
-    this.rows[index * ROW_WORDS + Column.record] = record;
+    if (source !== this.run.source || row !== this.run.end) this.startRun(source, row, index);
+    this.run.end++;
+    source[row * ROW_WORDS + Column.record] = record;
     this.meaningOfRow.push(meaning);
     const cluster = this.clusterRule(record, naming) || DEFAULT_CLUSTER;
     this.rowsOf(cluster).push(index);
@@ -91,6 +106,14 @@ export class Collector implements Sink<Meaning> {
     let meaning = this.meanings.get(id);
     if (!meaning) this.meanings.set(id, (meaning = this.meaningOf(splitKey(series.key), reason)));
     this.row(this.oneRow, 0, meaning, naming, bodyOf(event, this.oneRow[Column.digest] !== 0));
+    this.copyRows();
+  }
+
+  copyRows(): void {
+    const { source, start, end, to } = this.run;
+    this.rows = withRoom(this.rows, (to + end - start) * ROW_WORDS);
+    this.rows.set(source.subarray(start * ROW_WORDS, end * ROW_WORDS), to * ROW_WORDS);
+    this.run.start = this.run.end = -1;
   }
 
   skip(): void {
@@ -148,10 +171,9 @@ export class Collector implements Sink<Meaning> {
     return { cluster, series, rows, ...(notes && { notes }) };
   }
 
-  private grow(): void {
-    const larger = new Int32Array(this.rows.length * 2);
-    larger.set(this.rows);
-    this.rows = larger;
+  private startRun(source: Int32Array, start: number, to: number): void {
+    this.copyRows();
+    this.run = { source, start, end: start, to };
   }
 }
 

@@ -21,6 +21,8 @@ export interface Sink<Meaning> extends Contents {
   /** Set before each call: the index, within the scan, of the record that the call is about. */
   record: number;
   row(rows: Int32Array, row: number, meaning: Meaning, naming: Naming, body: Body | undefined): void;
+  /** The rows that it was given are about to be overwritten. */
+  copyRows?(): void;
 }
 
 interface Step {
@@ -74,6 +76,7 @@ export class Interpreter<Meaning> {
       row = notes[note + Note.rowsEnd]!;
     }
     this.passPlainRows(rows, row, scan.records, sink);
+    sink.copyRows?.();
     return declined;
   }
 

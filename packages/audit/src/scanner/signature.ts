@@ -9,7 +9,7 @@ import {
 import { bodyFactsOf, parseBodyFacts, type BodyFacts } from '../events/body-facts';
 import { callOf, POD_NAME, type Call } from '../events/call';
 import { capped } from '../events/capped';
-import { keepsName, seriesOf } from '../events/series';
+import { callerFieldsIn, keepsName, keyOf } from '../events/series';
 import { asText } from '../json';
 
 const MOST_CALLERS = 50_000;
@@ -96,7 +96,7 @@ export class SignatureReader {
     if (known)
       return new SplitSeries(caller, known, capped(signature.namespace.text), capped(signature.name));
     const [call, facts] = readSignature(signature);
-    const series = splitKey(seriesOf(call, facts).key);
+    const series = splitKey(keyOf(call, facts));
     if (isSameEverywhere(call, facts)) (signature.call.asCall ??= new Map()).set(account, series.call);
     return series;
   }
@@ -105,7 +105,7 @@ export class SignatureReader {
     let known = this.callers.get(part.json);
     if (known) return known;
     if (this.callers.size >= MOST_CALLERS) this.callers.clear();
-    const caller = callerOfKey(seriesOf(callOf(callerFieldsOf(part)), { traits: 0 }).key);
+    const caller = callerOfKey(callerFieldsIn(callOf(callerFieldsOf(part))));
     known = { caller, account: accountOf(caller.user) };
     if (part.json.length <= LONGEST_REMEMBERED) this.callers.set(part.json, known);
     return known;
