@@ -14,7 +14,7 @@ const OFFSET_OUT_OF_RANGE = 1;
 const WAIT_MILLISECONDS = 1000;
 const RETRY_MILLISECONDS = 500;
 const PARTITION_BYTES = 2 ** 20;
-const FETCH_BYTES = 16 * 2 ** 20;
+const FETCH_BYTES = 6 * 2 ** 20;
 /** A trickle is gathered for the wait, rather than fetched record by record. */
 const WORTH_WAKING_BYTES = 512 * 1024;
 /** `committed` is the end as far as a fetch can go, which stops at an open transaction. */

@@ -14,7 +14,7 @@ import type { Source } from './source';
 
 /** Far above any fleet. Past it, names are coming from something like a random key. */
 export const MOST_CLUSTERS = 20_000;
-const FLUSH_BYTES = 16 * 2 ** 20;
+const FLUSH_BYTES = 8 * 2 ** 20;
 
 export interface ExtractCounts {
   records: number;
