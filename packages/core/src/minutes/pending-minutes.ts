@@ -6,6 +6,8 @@ import { MinuteTable, type NameLimits } from './minute-table';
 /** Copying the table pays once this share of it is sure to be unused. */
 const UNUSED_SHARE = 0.25;
 const FEW_SERIES = 256;
+/** A minute is usually about as full as the one before, and one row too many would have it copied. */
+const HEADROOM = 1.1;
 
 /** Somewhere outside memory to keep events until their minute is evaluated. */
 export interface SpillStore {
@@ -54,8 +56,7 @@ export class PendingMinutes {
     let pending = this.minutes.get(minute);
     if (pending === undefined) this.minutes.set(minute, (pending = { table: undefined, spilled: [] }));
     this.rowBytes -= pending.table?.bytes ?? 0;
-    // A minute is usually about as full as the one before.
-    pending.table ??= this.newTable(this.minutes.get(minute - 1)?.table?.end);
+    pending.table ??= this.newTable(Math.ceil((this.minutes.get(minute - 1)?.table?.end ?? 0) * HEADROOM));
     pending.table.add(block, start, end);
     this.rowBytes += pending.table.bytes;
     this.eventCount += (end - start) / ROW_WORDS;
