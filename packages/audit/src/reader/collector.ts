@@ -111,6 +111,7 @@ export class Collector implements Sink<Meaning> {
 
   copyRows(): void {
     const { source, start, end, to } = this.run;
+    if (start === end) return;
     this.rows = withRoom(this.rows, (to + end - start) * ROW_WORDS);
     this.rows.set(source.subarray(start * ROW_WORDS, end * ROW_WORDS), to * ROW_WORDS);
     this.run.start = this.run.end = -1;
