@@ -210,4 +210,15 @@ describe('with more names in one call than are worth keeping', () => {
     expect(scan(invented(fields), config([detector])).cluster.approximations).toEqual([]);
     expect(seen.names).toBe(1200);
   });
+
+  test('bursts that are hours apart are no flood, in a scan as in a worker', () => {
+    const burst = (hour) =>
+      Array.from({ length: 150 }, (_, index) =>
+        event(hour * 60 + index / 150, { name: `name-${hour}-${index}`, code: 404 }),
+      );
+    const events = [0, 3, 6].flatMap(burst);
+    const configuration = config([tally().detector]);
+    expect(scan(events, configuration).cluster.approximations).toEqual([]);
+    expect(runLive(events, configuration).report({ tail: true }).cluster.approximations).toEqual([]);
+  });
 });

@@ -1,3 +1,4 @@
+import { FloodWatch } from '../minutes/flood';
 import { PendingMinutes, type SpillStore } from '../minutes/pending-minutes';
 import type { RequestCounter } from '../minutes/request-counter';
 import type { NormalTraffic } from '../normal/normal-traffic';
@@ -21,6 +22,7 @@ export type Shed = 'nothing-left' | 'no-detail' | 'names' | 'names-that-matter' 
 export class ClusterMemory {
   readonly pending: PendingMinutes;
   readonly history: History;
+  readonly floods: FloodWatch;
 
   constructor(
     cluster: string,
@@ -28,7 +30,8 @@ export class ClusterMemory {
     private readonly counter: RequestCounter,
     normal: () => NormalTraffic,
   ) {
-    this.pending = new PendingMinutes(cluster, seriesPerMinute(settings), { foldsFloods: true });
+    this.floods = new FloodWatch(settings.horizonMinutes);
+    this.pending = new PendingMinutes(cluster, seriesPerMinute(settings), this.floods);
     this.history = new History(settings.horizonMinutes, this.pending.series, normal);
   }
 

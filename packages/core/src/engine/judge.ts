@@ -170,6 +170,7 @@ export class Judge {
     this.folded = minute;
     this.pending.remove(minute);
     this.counter.forgetBefore(minute - this.settings.horizonMinutes);
+    this.memory.floods.forgetBefore(minute);
     this.memory.tidy();
   }
 

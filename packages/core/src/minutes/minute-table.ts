@@ -3,7 +3,7 @@ import { withRoom } from '../series/columns';
 import { NONE } from '../series/hash-index';
 import type { SeriesTable } from '../series/series-table';
 import { splitSeries, type SplitSeries } from '../series/split-series';
-import { FloodGate, mayBeFlood } from './flood';
+import { FloodGate, type FloodWatch } from './flood';
 import { NameFolding } from './name-folding';
 
 /** An empty table and its place in a map. */
@@ -13,7 +13,7 @@ export interface NameLimits {
   /** How many series a minute may add to the cluster's table before names are folded. */
   readonly newSeries: number;
   /** A flood's names tell a detector nothing, but whoever counts by name wants them. */
-  readonly foldsFloods: boolean;
+  readonly floods: FloodWatch | undefined;
 }
 
 /** The events of one cluster and minute, copies included, in the order in which they came. */
@@ -48,7 +48,7 @@ export class MinuteTable {
     const rows = (this.rows = withRoom(this.rows, this.end));
     rows.set(block.rows.subarray(start, end), first);
     for (let at = first + Column.series; at < this.end; at += ROW_WORDS) {
-      rows[at] = this.numberOf(splitSeries(block.series[rows[at]!]!));
+      rows[at] = this.numberOf(splitSeries(block.series[rows[at]!]!), rows[at + Column.minute]!);
     }
   }
 
@@ -77,16 +77,19 @@ export class MinuteTable {
     return { cluster, series, rows: rows.subarray(0, this.end) };
   }
 
-  private numberOf(series: SplitSeries): number {
+  private numberOf(series: SplitSeries, minute: number): number {
     const table = this.series;
     if (table.knows(series)) return series.number;
     const { size } = table;
     // Finding out who fills the minute costs time, so it starts only when half of the limit is used.
     const isCrowded = this.newSeries >= this.limits.newSeries / 2;
-    const isFlood = this.limits.foldsFloods && mayBeFlood(table, series.call);
-    const number = table.numberOf(series, !isCrowded && !isFlood);
-    if (number === NONE) return this.admit(series, isCrowded, isFlood);
-    this.newSeries += table.size - size;
+    const { floods } = this.limits;
+    const isFlood = floods?.isFlood(table, series.call, minute) ?? false;
+    let number = table.numberOf(series, !isCrowded && !isFlood);
+    if (number === NONE) number = this.admit(series, isCrowded, isFlood);
+    if (number < size) return number;
+    this.newSeries++;
+    floods?.count(table, series.call, minute);
     return number;
   }
 
@@ -101,7 +104,6 @@ export class MinuteTable {
     const { size } = this.series;
     const number = this.series.numberOf(admitted);
     if (number < size) return number;
-    this.newSeries++;
     gate?.count(series);
     this.folding?.count(admitted);
     return number;

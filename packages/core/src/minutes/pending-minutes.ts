@@ -1,6 +1,7 @@
 import { type Block, ROW_WORDS } from '../requests/block';
 import { NONE } from '../series/hash-index';
 import { SeriesTable } from '../series/series-table';
+import type { FloodWatch } from './flood';
 import { MinuteTable, type NameLimits } from './minute-table';
 
 /** Copying the table pays once this share of it is sure to be unused. */
@@ -33,9 +34,9 @@ export class PendingMinutes {
   constructor(
     private readonly cluster: string,
     newSeries: number,
-    { foldsFloods = false } = {},
+    floods?: FloodWatch,
   ) {
-    this.limits = { newSeries, foldsFloods };
+    this.limits = { newSeries, floods };
   }
 
   get bytes(): number {
