@@ -265,3 +265,13 @@ test('a steady call that is denied and later granted is reported and resolved on
   expect(stateAfter([41, read], [7, refused]).state).toBe('open');
   expect(stateAfter([43, refused], [2, read]).state).toBe('resolved');
 });
+
+test.each([0, 30, 58])(
+  'a grant resolves it at once, with the last denial at second %i of a minute',
+  (second) => {
+    const list = { ...scaler, verb: 'list', ...everywhere('csidrivers.storage.k8s.io') };
+    const driver = cluster().advance(second * SECOND);
+    for (let minute = 0; minute < 13; minute++) driver.advance(MINUTE).send({ ...list, ...DENIED });
+    expect(only(driver.send(list, 5 * SECOND).advance(4 * MINUTE)).state).toBe('resolved');
+  },
+);

@@ -2,7 +2,7 @@ import type { Basis, Finding } from '../detector/detector';
 import type { Activity, Series, View } from '../detector/view';
 import { clientsOf } from '../features/callers';
 import { distinct } from '../features/lists';
-import { requestsSince } from '../features/pace';
+import { lastSeenOf, requestsSince } from '../features/pace';
 import { isSlow } from '../slow/key';
 import { HOUR, MINUTE } from '../time';
 import type { AnomalyStore } from './anomaly-store';
@@ -20,6 +20,18 @@ const NEW_PACE = { factor: 2, requests: 3, minutes: 15 };
 const STOPPED_SHARE = 0.25;
 
 const differs = (a: number, b: number) => a > b * NEW_PACE.factor + NEW_PACE.requests;
+
+/** Whether this minute's failures were followed by a success of the same call that had none since `since`. */
+function endsInFirstSuccess(series: readonly Series[], since: number, now: number): boolean {
+  if (series.some(({ outcome }) => outcome === 'success')) return false;
+  const lastFailure = lastSeenOf(series);
+  const isFirstSuccess = (one: Series) =>
+    one.outcome === 'success' &&
+    one.lastSeen > lastFailure &&
+    one.countSince(since) <= one.countSince(now - MINUTE);
+  const activities = new Set(series.map(({ activity }) => activity));
+  return [...activities].some(({ changed }) => changed.some(isFirstSuccess));
+}
 
 /** Counts one minute's requests into the anomalies that are open, so that their rules need not find them again. */
 export class Upkeep {
@@ -125,6 +137,7 @@ export class Upkeep {
     if (Math.floor(now / stretch) !== Math.floor(judgedAt / stretch)) return true;
     // A client that backs off needs a longer silence before it counts as ended.
     if (now - MINUTE - record.lastSeen > (record.quiet ?? Infinity) / 2) return true;
+    if (endsInFirstSuccess(series, record.firstSeen, now)) return true;
     const requests = requestsSince(series, now - MINUTE);
     const before = record.timeline.slice(-NEW_PACE.minutes);
     if (differs(requests, Math.max(...before)) || differs(Math.min(...before), requests)) return true;
