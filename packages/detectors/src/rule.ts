@@ -50,10 +50,7 @@ export const ruleSchema = z
       .describe('Each combination of these fields is counted apart.'),
     windowMinutes: z.int().min(1).max(1440).default(10).describe('The sliding window, at most the horizon.'),
     threshold: z.int().min(1).describe('The rule fires at this many requests in the window.'),
-    severity: z
-      .enum(['info', 'warning', 'critical'])
-      .default('warning')
-      .describe('The severity of its anomalies.'),
+    severity: z.enum(['info', 'warning', 'critical']).default('warning'),
     summary: z
       .string()
       .min(1)
@@ -61,10 +58,7 @@ export const ruleSchema = z
       .describe(
         'What happened, in one sentence. `{requests}` and each `{FIELD}` of `groupBy` are filled in.',
       ),
-    remedy: z
-      .string()
-      .default('Find out why this client makes these calls.')
-      .describe('What the reader should do.'),
+    remedy: z.string().default('Find out why this client makes these calls.'),
     runbook: z
       .url({ protocol: /^https?$/ })
       .optional()

@@ -69,10 +69,7 @@ const route = z.strictObject({
 
 export const notificationsSchema = z
   .strictObject({
-    receivers: z
-      .record(z.string().regex(/^[\w.-]+$/), receiver)
-      .default({})
-      .describe('Where notifications can go, by name.'),
+    receivers: z.record(z.string().regex(/^[\w.-]+$/), receiver).default({}),
     routes: z
       .array(route)
       .default([])
@@ -118,7 +115,7 @@ export const metricsSchema = z
       .positive()
       .default(95_000)
       .describe(
-        "The most series with a `cluster` label. Latency is left out first, then the quietest clients, the owners' counters and the request totals.",
+        'The most series with a `cluster` label. Latency is left out first, then the quietest clients.',
       ),
     clusterLabel: z
       .string()

@@ -24,7 +24,7 @@ const INTRODUCTION = `# Configuration
 <!-- Generated from the schema by \`npm run generate\`. -->
 
 Commands take one optional YAML file, with \`--config FILE\`. Flags win over it, and relative paths start at its
-folder. An unknown key or a wrong value stops the command. \`run\` [reloads it](alerts.md#changing-the-config).
+folder. An unknown key or a wrong value stops the command. \`run\` [reloads it](running.md#changing-the-config).
 
 \`\`\`yaml
 detectors:

@@ -28,7 +28,7 @@ const http = z.strictObject({
 });
 
 const gateway = z.strictObject({
-  listen: addressSchema.default('127.0.0.1:9481').describe('Where API servers post, at the path `/audit`.'),
+  listen: addressSchema.default('127.0.0.1:9481').describe('Where senders post.'),
   tokenFolder: path
     .optional()
     .describe('Has a file named after each cluster, with its tokens, one on each line.'),
@@ -88,7 +88,7 @@ export const configSchema = z.strictObject({
       "The clouds' logs that `run` follows, such as `eks://eu-west-1/*`. Each may start with `CLUSTER=`.",
     ),
   kafka: kafkaSettings.prefault({}).describe('The brokers and topics of `run`.'),
-  gateway: gateway.prefault({}).describe('The receiver of audit webhooks.'),
+  gateway: gateway.prefault({}).describe('[The gateway](running.md#the-gateway).'),
   http: http.prefault({}).describe('The routes of `run`.'),
 });
 

@@ -24,26 +24,24 @@ export const engineSettings = z.strictObject({
     .min(LEAST_BUDGET_MIB)
     .optional()
     .describe(
-      "Memory for counters and waiting events. Past it, object names are dropped, least useful first. By default 40% of what the container's limit, or else a quarter of the machine, leaves after 128 MiB.",
+      "[Memory for detection](performance.md#memory). By default 40% of what the container's limit, or else a quarter of the machine, leaves after 128 MiB.",
     ),
   criticalShare: z
     .number()
     .min(0)
     .max(1)
     .default(0.25)
-    .describe(
-      "A warning becomes critical above this share of the API server's requests or time, if it also passes the matching rate below.",
-    ),
+    .describe("A warning becomes critical above this share of the API server's requests or time."),
   criticalRequestsPerSecond: z
     .number()
     .positive()
     .default(20)
-    .describe('The rate above which a warning with that share of the requests becomes critical.'),
+    .describe('A share of the requests counts only above this rate.'),
   criticalServerSecondsPerMinute: z
     .number()
     .positive()
     .default(30)
-    .describe("The same for a warning with that share of the API server's time."),
+    .describe('A share of the time counts only above this rate.'),
 });
 
 export type EngineSettings = z.output<typeof engineSettings>;

@@ -11,8 +11,8 @@ const client = z
       .describe(
         '`tool` for what people and pipelines rerun, `control-plane` for what is part of Kubernetes.',
       ),
-    user: names.optional().describe('Users, where `*` matches any text.'),
-    agent: names.optional().describe('Agents without their version, likewise.'),
+    user: names.optional(),
+    agent: names.optional().describe('Without the version.'),
   })
   .refine(({ user, agent }) => user !== undefined || agent !== undefined, 'needs a user or an agent');
 
@@ -27,7 +27,7 @@ function refuseWholeUsers(match: SeriesMatch, context: z.RefinementCtx): void {
 }
 
 const shape = z.strictObject({
-  name: z.string().min(1).describe('A short name for this traffic.'),
+  name: z.string().min(1),
   reason: z.string().min(1).describe('Why it is normal.'),
   match: z
     .partialRecord(z.enum(SERIES_FIELD_NAMES), patternsSchema)
