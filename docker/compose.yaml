@@ -1,4 +1,5 @@
 # A trial on one machine, with the bundled recording. Everything is published on loopback only.
+# When the recording ends, the graphs go flat and LoopwatchNoEvents fires.
 name: loopwatch
 
 services:
