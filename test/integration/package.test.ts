@@ -21,6 +21,9 @@ const outputOf = (cwd: string, program: string, ...args: string[]) =>
   promisify(execFile)(program, args, { cwd, env, maxBuffer: Infinity });
 const runIn = async (...command: Parameters<typeof outputOf>) => (await outputOf(...command)).stdout;
 
+const manifest = () => readFileSync(join(REPOSITORY, 'package.json'), 'utf8');
+const manifestBeforePacking = manifest();
+
 async function tarball() {
   const [{ filename }] = JSON.parse(
     await runIn(REPOSITORY, 'npm', 'pack', '--json', '--pack-destination', folder),
@@ -41,14 +44,15 @@ const printed = {};
 beforeAll(async () => {
   const installs = INSTALLS.map(async ([, source, flags]) => {
     save(`${source.name}/package.json`, '{ "private": true }');
-    const from = await source();
-    // npm warns of a `prepare` script unless it is told what to do. A tarball is built already.
-    const scripts = source === gitUrl ? `--allow-scripts=${from}` : '--ignore-scripts';
-    const args = ['install', '--engine-strict', scripts, ...QUIETLY, ...flags, from];
+    const args = ['install', '--engine-strict', ...QUIETLY, ...flags, await source()];
     printed[source.name] = (await outputOf(join(folder, source.name), 'npm', ...args)).stderr;
   });
   await Promise.all(installs);
 }, INSTALL_TIMEOUT);
+
+test('packing leaves package.json as it was', () => {
+  expect(manifest()).toBe(manifestBeforePacking);
+});
 
 describe.each(INSTALLS)('installed from %s', (_, source, flags) => {
   const name = source.name;
@@ -59,8 +63,11 @@ describe.each(INSTALLS)('installed from %s', (_, source, flags) => {
   const installed = (program: string) => join(home, programs, program);
   const loopwatch = (...args: string[]) => runIn(home, installed('loopwatch'), ...args);
 
-  test('npm warns of nothing', () => {
-    expect(printed[name]).not.toMatch(/warn/i);
+  test('npm warns of nothing, but of the build that a git URL needs', () => {
+    const warnings = printed[name].split('\n').filter((line) => /warn/i.test(line));
+    const isOfBuild = (line) =>
+      source === gitUrl && /install-scripts($| 1 package | +loopwatch@| Run )/.test(line);
+    expect(warnings.filter((line) => !isOfBuild(line))).toEqual([]);
     // npm calls it deprecated whenever it has to look it up.
     expect(existsSync(unpacked('node_modules/node-domexception'))).toBe(true);
   });
