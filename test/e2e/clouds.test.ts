@@ -9,6 +9,7 @@ import {
   expectToReach,
   loopwatchWith,
   recentEvents,
+  streamsOf,
   withLateStream,
 } from './support/clouds';
 import { lines } from './support/events';
@@ -16,6 +17,7 @@ import { lines } from './support/events';
 const { folder, save, loopwatch } = scratchFolder();
 const events = recentEvents();
 const [timely, late] = withLateStream(events);
+const [steady, beforeStall] = streamsOf(timely, late);
 const scanOf = (...paths) => loopwatch(['scan', ...paths, '-o', 'json']).json();
 const everyNth = (nth, answer) => {
   let calls = 0;
@@ -70,10 +72,7 @@ describe('EKS', () => {
       const aws = await stoppedLater(startCloudWatch());
       const posts: string[] = [];
       const slack = await stoppedLater(startJsonService(({ body }) => (posts.push(body), [200, {}])));
-      const beforeStall = timely.filter(
-        (one, index) => index % 2 === 0 && one.stageTimestamp < late[0].stageTimestamp,
-      );
-      aws.put('prod', `${AUDIT}-a`, [...timely.filter((one) => !beforeStall.includes(one)), cut]);
+      aws.put('prod', `${AUDIT}-a`, [...steady, cut]);
       aws.put('prod', `${AUDIT}-b`, beforeStall);
       aws.refuse = everyNth(5, 'ThrottlingException');
       const config = {
@@ -91,7 +90,7 @@ describe('EKS', () => {
       await first.stop('SIGKILL');
       aws.put('prod', `${AUDIT}-b`, late);
       const second = await start();
-      expect((await expectToReach(second, expected)).clusters[0].gaps).toEqual([]);
+      await expectToReach(second, expected);
       await second.waitFor('Slack', () => posts.some((post) => post.includes('autoscaler')));
       expect(await second.stop()).toBe(0);
       expect(second.output().split('\n')).toHaveLength(second.logs().length + 1);

@@ -1,6 +1,14 @@
 // A real broker stands in for Event Hubs' Kafka port, and holds the topics of workers that read mock clouds.
 import { scratchFolder } from '../e2e/support/binary';
-import { AUDIT, essenceButEvents, expectToReach, recentEvents, withLateStream } from '../e2e/support/clouds';
+import {
+  AUDIT,
+  essenceButEvents,
+  expectToReach,
+  loopwatchWith,
+  recentEvents,
+  streamsOf,
+  withLateStream,
+} from '../e2e/support/clouds';
 import { gkeEntry, startCloudWatch, startEntra, startGoogleCloud } from '../servers/clouds.mjs';
 import { consume, createTopic, expireBefore, produce, scanReport } from '../servers/kafka-clients.mjs';
 import { startKafka } from '../servers/kafka.mjs';
@@ -92,7 +100,9 @@ test('on Kafka one worker reads each source, and another goes on where it was ki
   const cut = { timestamp: Date.now() - 60_000, message: '{"auditID":"cut' };
   const entries = events.map((one) => gkeEntry(one, 'gke'));
   const [timely, late] = withLateStream(events);
-  aws.put('prod', `${AUDIT}-a`, [...timely, cut]);
+  const [steady, beforeStall] = streamsOf(timely, late);
+  aws.put('prod', `${AUDIT}-a`, [...steady, cut]);
+  aws.put('prod', `${AUDIT}-b`, beforeStall);
   const config = {
     sources: ['eks://eu-west-1/prod', 'eks://eu-west-1/absent', 'gke=pubsub://shop/audit'],
     kafka: { partitions: 2, sessionTimeoutSeconds: 3, producerDelaySeconds: 0 },
@@ -100,8 +110,13 @@ test('on Kafka one worker reads each source, and another goes on where it was ki
   const args = ['--brokers', kafka.brokers.join(), '--topic', 'audit'];
   const start = () => stoppedLater(startWorker(args, { config, env: { ...aws.env, ...google.env } }));
 
-  const first = await start();
-  await first.waitForReport('the first events', ({ input }) => input.events === timely.length);
+  const [first, scanned] = await Promise.all([
+    start(),
+    loopwatchWith(aws.env, 'scan', config.sources[0], '-o', 'json'),
+  ]);
+  const stalled = JSON.parse(scanned.stdout);
+  expect(stalled.clusters[0].gaps).toMatchObject([{ reason: expect.stringContaining(`${AUDIT}-b`) }]);
+  await expectToReach(first, stalled);
   const second = await start();
   await first.stop('SIGKILL');
   aws.put('prod', `${AUDIT}-b`, late);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Producer } from './client/producer';
+import { STREAM_HEADER } from './client/record-batches';
 import { asBuffer } from './formats/format';
 import { Lifecycle } from './lifecycle';
 import type { GatewayProducerStats, Role, RoleOptions } from './role';
@@ -13,7 +14,11 @@ const CHECK_MILLISECONDS = 5000;
 
 export interface GatewayProducer extends Role<GatewayProducerStats> {
   /** One record per value, with a `cluster` header. Resolves once Kafka has them, and rejects within 10 s if not. */
-  send(values: readonly Uint8Array[], clusterOf: (index: number) => string): Promise<void>;
+  send(
+    values: readonly Uint8Array[],
+    clusterOf: (index: number) => string,
+    streams?: readonly (string | undefined)[],
+  ): Promise<void>;
 }
 
 export function startGatewayProducer(options: RoleOptions): GatewayProducer {
@@ -33,14 +38,16 @@ export function startGatewayProducer(options: RoleOptions): GatewayProducer {
     await Promise.allSettled(sending);
   });
 
-  async function send(values: readonly Uint8Array[], clusterOf: (index: number) => string): Promise<void> {
+  async function send(
+    ...[values, clusterOf, streams = []]: Parameters<GatewayProducer['send']>
+  ): Promise<void> {
     const partition = turn++ % Math.max(partitionCount(client, topic), 1);
     const outgoing = values.map((value, index) => ({
       topic,
       partition,
       key: null,
       value: asBuffer(value),
-      headers: { cluster: clusterOf(index) },
+      headers: { cluster: clusterOf(index), ...(streams[index] && { [STREAM_HEADER]: streams[index] }) },
     }));
     const deadline = Date.now() + SEND_MILLISECONDS;
     const sent = producer.send(outgoing, () => Date.now() < deadline);
@@ -63,9 +70,9 @@ export function startGatewayProducer(options: RoleOptions): GatewayProducer {
     isAlive: lifecycle.isAlive,
     isReady: () => !lifecycle.isStopping && client.isHealthy && partitionCount(client, topic) > 0,
     stats: () => ({ records, bytesWritten: producer.bytesWritten }),
-    send: (values, clusterOf) =>
+    send: (values, clusterOf, streams) =>
       inSpan('gateway send', { 'messaging.batch.message_count': values.length }, () =>
-        send(values, clusterOf),
+        send(values, clusterOf, streams),
       ),
   };
 }

@@ -31,12 +31,12 @@ const text = (bytes) => bytes && Buffer.from(bytes).toString();
 const valuesIn = ({ records }) => records.map(({ value }) => text(value));
 
 describe('record batches', () => {
-  test('give keys, values, times and the cluster header from the offset asked for', async () => {
+  test('give keys, values, times, clusters and streams from the offset asked for', async () => {
     const bytes = await batchOf(2 ** 40, [
       { key: null, value: 'before' },
-      { key: 'k', value: 'é', headers: { other: 'x', cluster: 'east' } },
+      { key: 'k', value: 'é', headers: { other: 'x', 'loopwatch-stream': 'a', cluster: 'east' } },
       { key: null, value: null, headers: { cluster: 'west' } },
-      { key: null, value: '', headers: { clusters: 'no' } },
+      { key: null, value: '', headers: { clusters: 'no', stream: 'stdout' } },
     ]);
     const { records, next } = decodeRecords(bytes, 2 ** 40 + 1, []);
     expect(
@@ -52,6 +52,7 @@ describe('record batches', () => {
       [2, 1002, null, null, 'west'],
       [3, 1003, null, '', undefined],
     ]);
+    expect(records.map(({ stream }) => stream)).toEqual(['a', undefined, undefined]);
     expect(next).toBe(2 ** 40 + 4);
   });
 

@@ -131,7 +131,7 @@ test('every word of a row survives a block', () => {
       const runs = [{ source: 's', offset: 2 ** 40, index: 0, events: drawn.length }];
       const table = new SeriesTable();
       table.indexOf(splitSeries(nameSeries({})));
-      const head = { cluster: 'c', arrival: 1, onTimeArrival: 0, runs };
+      const head = { cluster: 'c', arrival: 1, runs };
       const { value } = encodeBlock(
         head,
         table,

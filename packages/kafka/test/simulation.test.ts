@@ -11,8 +11,10 @@ function failingSeeds(count: number, { stopAtFirst = false } = {}) {
   const states = new Set<string>();
   for (let seed = 0; seed < count && !(stopAtFirst && failures.length > 0); seed++) {
     try {
-      const anomalies = simulate(seed).members.flatMap((member) => member.anomalies);
-      for (const { detector, state } of anomalies) states.add(`${detector} ${state}`);
+      for (const { cluster, anomalies } of simulate(seed).members) {
+        for (const { detector, state } of anomalies) states.add(`${detector} ${state}`);
+        for (const { reason } of cluster.gaps) states.add(reason);
+      }
     } catch (error) {
       failures.push({ seed, error });
     }
@@ -31,6 +33,7 @@ test(`run equals scan over ${SEEDS} seeds of partitioning, speed, lateness, rede
       'hot-loop resolved',
       'rbac-denial open',
       'rbac-denial resolved',
+      'b has no events, while other logs go on',
     ]),
   );
 });

@@ -32,7 +32,7 @@ export function loopwatchWith(env: object, ...args: string[]) {
 /** What a source must have in common with a scan of the same events. */
 export const essenceOf = ({ input, clusters, anomalies }) => ({
   input,
-  clusters: clusters.map(({ name, requests }) => [name, requests]).sort(),
+  clusters: clusters.map(({ name, requests, gaps }) => [name, requests, gaps]).sort(),
   anomalies: anomalies.map(({ id, detector, requests, state }) => [id, detector, requests, state]).sort(),
 });
 
@@ -50,4 +50,12 @@ export function withLateStream(events) {
     (one, index) => index % 2 === 0 && Date.parse(one.stageTimestamp) > end - 600_000,
   );
   return [events.filter((one) => !late.includes(one)), late];
+}
+
+/** Shares out the timely events: the first server's, and the second's until its stream stalled. */
+export function streamsOf(timely, [firstLate]) {
+  const second = timely.filter(
+    (one, index) => index % 2 === 0 && one.stageTimestamp < firstLate.stageTimestamp,
+  );
+  return [timely.filter((one) => !second.includes(one)), second];
 }

@@ -16,8 +16,6 @@ import { Rewind } from './rewind';
 
 /** A small cluster's rewind is done at once. A large one's goes on in slices, so that senders and probes are answered. */
 const RewindMilliseconds = { atOnce: 2000, slice: 200 };
-/** How long a stalled file or stream is watched, even under a shorter horizon. */
-const SOURCE_MINUTES = 120;
 
 interface LiveCluster {
   engine: ClusterEngine;
@@ -109,7 +107,7 @@ export class LiveClusters {
   }
 
   finishReplay(): void {
-    for (const { engine } of this.clusters.values()) engine.finishReplay();
+    for (const { engine, sources } of this.clusters.values()) sources.finishReplay(engine);
   }
 
   /** Whether a replay after a checkpoint made now would need events that are filed in these minutes. */
@@ -142,7 +140,8 @@ export class LiveClusters {
 
   /** Evaluates the minutes that each cluster's clock has closed. */
   seal(): void {
-    for (const cluster of this.clusters.values()) if (cluster.member === undefined) this.reviseGaps(cluster);
+    for (const { engine, sources } of this.clusters.values())
+      sources.reviseGapsOf(engine, this.rewind?.engines.get(engine.name));
     if (this.rewind === undefined) this.beginRewind();
     for (const { engine, member } of this.clusters.values()) {
       if (member !== undefined) continue;
@@ -161,13 +160,6 @@ export class LiveClusters {
       (cluster) =>
         (cluster.member ??= { ...cluster.engine.report({ tail: true }), heardAt: cluster.heardAt }),
     );
-  }
-
-  /** A file or stream that has stalled is a gap, until its events come after all. */
-  private reviseGaps({ engine, sources }: LiveCluster): void {
-    sources.forgetBefore(Math.min(engine.replayFromMinute, engine.sealedMinute - SOURCE_MINUTES));
-    for (const each of [engine, this.rewind?.engines.get(engine.name)])
-      each?.reviseGaps((known) => sources.revise(known));
   }
 
   private shelveHours({ name, hours }: ClusterEngine): void {

@@ -12,16 +12,27 @@ import type { Followed } from './source';
 const NOT_AN_EVENT = Buffer.from('{}');
 
 export function startSourceOnKafka(address: Address, audit: GatewayProducer, config: Config, logger: Logger) {
-  async function store({ records, cluster, positions = {}, gap }: Followed, ownership: Ownership) {
+  async function store(
+    { records, streams = [], cluster, positions = {}, gap }: Followed,
+    ownership: Ownership,
+  ) {
     ownership.signal.throwIfAborted();
     const clusterOf = (name: string) => cluster ?? (name || DEFAULT_CLUSTER);
-    const { events, names, skipped, rejections } = stripRecords(records, cluster ?? address.url, clusterOf);
+    const { events, names, origins, skipped, rejections } = stripRecords(
+      records,
+      cluster ?? address.url,
+      clusterOf,
+    );
     // Extract counts what is not an event, so it gets a stand-in for each.
     const others = [
       ...Array<Buffer>(skipped).fill(NOT_AN_EVENT),
       ...rejections.map((reason) => Buffer.from(JSON.stringify(standInFor(reason)))),
     ];
-    await audit.send([...events, ...others], (index) => names[index] ?? clusterOf(''));
+    await audit.send(
+      [...events, ...others],
+      (index) => names[index] ?? clusterOf(''),
+      origins.map((origin) => streams[origin]),
+    );
     await ownership.storePositions(positions);
     if (gap) logger.error({ source: address.url, until: new Date(gap.to) }, gap.reason);
   }

@@ -209,10 +209,11 @@ export class ClusterEngine {
     this.amend((totals) => (totals.gaps = withGap(totals.gaps ?? [], gap)));
   }
 
-  /** For gaps that later events may close. `revise` gives undefined to leave them as they are. */
-  reviseGaps(revise: (known: readonly KnownGap[]) => KnownGap[] | undefined): void {
+  /** For gaps that later events may close. `revise` gives undefined to leave them, and this then gives false. */
+  reviseGaps(revise: (known: readonly KnownGap[]) => KnownGap[] | undefined): boolean {
     const gaps = revise(this.judge.totals.gaps ?? []);
     if (gaps) this.amend((totals) => (totals.gaps = gaps));
+    return gaps !== undefined;
   }
 
   spill(store: SpillStore): void {

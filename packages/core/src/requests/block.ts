@@ -45,6 +45,6 @@ export interface Block {
   /** `ROW_WORDS` words per event. */
   readonly rows: Int32Array;
   readonly notes?: readonly Note[];
-  /** The file or log stream that it was read from. Kafka does not carry it. */
+  /** The file or log stream that it was read from. A block on Kafka has several, and lists their minutes. */
   readonly source?: string;
 }

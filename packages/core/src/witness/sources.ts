@@ -1,3 +1,4 @@
+import type { ClusterEngine } from '../engine/cluster-engine';
 import { gapsOf } from '../features/cadence';
 import { sorted } from '../features/lists';
 import type { Block } from '../requests/block';
@@ -9,21 +10,43 @@ import { type KnownGap, withGap } from './gaps';
 const BUSY = { minutes: 5, silence: 3 };
 /** A cloud starts a new API server up to so long before it stops the old one. */
 const HANDOVER_MINUTES = 30;
+/** How long a stalled file or stream is watched, even under a shorter horizon. */
+const WATCHED_MINUTES = 120;
 const SILENT = 'has no events, while other logs go on';
 
 /** The minutes that each file or log stream of one cluster holds. Where they run side by side, each is one API server's. */
 export class Sources {
   private readonly minutes = new Map<string, Set<number>>();
   private firstKept = -Infinity;
+  private hasNews = false;
 
   add({ source, rows }: Block): void {
-    if (source === undefined) return;
-    const own = this.minutes.get(source) ?? new Set();
-    this.minutes.set(source, own);
-    eachMinuteOf(rows, (minute) => own.add(minute));
+    if (source !== undefined) eachMinuteOf(rows, (minute) => this.note(source, minute));
   }
 
-  forgetBefore(minute: number): void {
+  note(source: string, minute: number): void {
+    const own = this.minutes.get(source) ?? new Set();
+    if (own.has(minute)) return;
+    this.minutes.set(source, own.add(minute));
+    this.hasNews = true;
+  }
+
+  /** Ends the engine's replay. A gap is final if the replayed blocks could not show it again. */
+  finishReplay(engine: ClusterEngine): void {
+    const isWhole = engine.finishReplay();
+    this.forgetBefore(isWhole ? engine.replayFromMinute : engine.sealedMinute);
+  }
+
+  /** A file or stream that has stalled is a gap, until its events come after all. Returns whether the gaps changed. */
+  reviseGapsOf(engine: ClusterEngine, rewinding?: ClusterEngine): boolean {
+    if (!this.hasNews) return false;
+    this.hasNews = false;
+    this.forgetBefore(Math.min(engine.replayFromMinute, engine.sealedMinute - WATCHED_MINUTES));
+    rewinding?.reviseGaps((known) => this.revise(known));
+    return engine.reviseGaps((known) => this.revise(known));
+  }
+
+  private forgetBefore(minute: number): void {
     if (minute <= this.firstKept) return;
     this.firstKept = minute;
     for (const [name, own] of this.minutes) {
@@ -33,7 +56,7 @@ export class Sources {
   }
 
   /** The known gaps with those of the sources as they are now, or undefined if that changes nothing. */
-  revise(known: readonly KnownGap[]): KnownGap[] | undefined {
+  private revise(known: readonly KnownGap[]): KnownGap[] | undefined {
     // A gap is final once the minutes that led up to it are being forgotten.
     const isRecent = ({ from }: KnownGap) => from > (this.firstKept + HANDOVER_MINUTES + 1) * MINUTE;
     const others = known.filter((gap) => !(gap.reason.endsWith(SILENT) && isRecent(gap)));

@@ -9,7 +9,9 @@ const LENGTH_PREFIX_BYTES = 12;
 const CURRENT_MAGIC = 2;
 /** Once this much is unpacked, the rest of a fetch waits for the next one. */
 const ENOUGH_BYTES = 6 * 2 ** 20;
-const CLUSTER_HEADER = Buffer.from('cluster');
+export const STREAM_HEADER = 'loopwatch-stream';
+/** CloudWatch allows no longer a name. */
+const LONGEST_STREAM_BYTES = 512;
 
 /** Its bytes share the memory of the whole fetch, so whoever keeps them copies them. */
 export interface KafkaRecord {
@@ -19,6 +21,8 @@ export interface KafkaRecord {
   readonly value: Uint8Array | null;
   /** The `cluster` header. */
   readonly cluster?: string | undefined;
+  /** The cloud's log stream that a source read it from. */
+  readonly stream?: string | undefined;
 }
 
 export interface UnreadableBatch {
@@ -50,42 +54,58 @@ function readHeader(cursor: Cursor) {
   return { isIntact, attributes, lastOffsetDelta, firstTimestamp, maxTimestamp, producerId, count };
 }
 
-/** Reads the records of one batch. Neighbours nearly always name one cluster, so its name is made once. */
+function isAt({ buffer, at }: Cursor, expected: Buffer, length: number): boolean {
+  if (length !== expected.length) return false;
+  for (let index = 0; index < length; index++) if (buffer[at + index] !== expected[index]) return false;
+  return true;
+}
+
+/** A header's values in one batch. Neighbours nearly always have the same, so its text is made once. */
+class HeaderValues {
+  private bytes: Buffer = Buffer.alloc(0);
+  private text = '';
+
+  read(cursor: Cursor, length: number): string {
+    if (!isAt(cursor, this.bytes, length)) {
+      this.bytes = cursor.buffer.subarray(cursor.at, cursor.at + length);
+      this.text = this.bytes.toString();
+    }
+    return this.text;
+  }
+}
+
+const HeaderKey = { cluster: Buffer.from('cluster'), stream: Buffer.from(STREAM_HEADER) };
+
+/** Reads the records of one batch. */
 class RecordCursor extends Cursor {
   private readonly memory = this.buffer.buffer;
   private readonly start = this.buffer.byteOffset;
-  private clusterBytes: Buffer = Buffer.alloc(0);
-  private cluster = '';
+  private readonly clusters = new HeaderValues();
+  private readonly streams = new HeaderValues();
 
-  field(): Uint8Array | null {
+  /** Reads on from a record's key. */
+  record(offset: number, timestamp: number): KafkaRecord {
+    const key = this.field();
+    const value = this.field();
+    let cluster, stream;
+    for (let headers = this.varint(); headers > 0; headers--) {
+      const keyLength = this.varint();
+      const isCluster = isAt(this, HeaderKey.cluster, keyLength);
+      const isStream = isAt(this, HeaderKey.stream, keyLength);
+      const length = Math.max(this.skip(Math.max(keyLength, 0)).varint(), 0);
+      if (isCluster) cluster = this.clusters.read(this, length);
+      if (isStream) stream = this.streams.read(this, Math.min(length, LONGEST_STREAM_BYTES));
+      this.skip(length);
+    }
+    return { offset, timestamp, key, value, cluster, stream };
+  }
+
+  private field(): Uint8Array | null {
     const length = this.varint();
     if (length < 0) return null;
     if (this.at + length > this.buffer.length)
       throw new RangeError('A record runs past the end of its batch');
     return new Uint8Array(this.memory, this.start + this.skip(length).at - length, length);
-  }
-
-  clusterHeader(): string | undefined {
-    let found: string | undefined;
-    for (let headers = this.varint(); headers > 0; headers--) {
-      const keyLength = this.varint();
-      const isCluster = this.isAt(CLUSTER_HEADER, keyLength);
-      const length = Math.max(this.skip(Math.max(keyLength, 0)).varint(), 0);
-      if (isCluster && !this.isAt(this.clusterBytes, length)) {
-        this.clusterBytes = this.buffer.subarray(this.at, this.at + length);
-        this.cluster = this.clusterBytes.toString();
-      }
-      if (isCluster) found = this.cluster;
-      this.skip(length);
-    }
-    return found;
-  }
-
-  private isAt(expected: Buffer, length: number): boolean {
-    if (length !== expected.length) return false;
-    for (let index = 0; index < length; index++)
-      if (this.buffer[this.at + index] !== expected[index]) return false;
-    return true;
   }
 }
 
@@ -136,13 +156,8 @@ export function decodeRecords(bytes: Buffer, from: number, aborted: readonly Abo
       for (let index = 0; index < count; index++) {
         cursor.varint(); // The record's length.
         const created = firstTimestamp + cursor.skip(1).varint();
-        const record = {
-          offset: baseOffset + cursor.varint(),
-          timestamp: attributes & Attribute.logAppendTime ? maxTimestamp : created,
-          key: cursor.field(),
-          value: cursor.field(),
-          cluster: cursor.clusterHeader(),
-        };
+        const timestamp = attributes & Attribute.logAppendTime ? maxTimestamp : created;
+        const record = cursor.record(baseOffset + cursor.varint(), timestamp);
         if (record.offset >= from) records.push(record);
       }
     } catch (error) {

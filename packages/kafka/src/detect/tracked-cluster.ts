@@ -6,6 +6,7 @@ import {
   type EngineConfig,
   type HourRecord,
   ROW_WORDS,
+  Sources,
 } from '@loopwatch/core';
 import type { SourcedBlock } from '../formats/block';
 import { NewerFormat } from '../formats/format';
@@ -46,6 +47,7 @@ export class TrackedCluster {
 
   private readonly taken: SourcePositions;
   private readonly index = new ReplayIndex();
+  private readonly streams = new Sources();
   /** Those of engines that a rewind has replaced. */
   private readonly finishedHours: HourRecord[] = [];
 
@@ -81,6 +83,7 @@ export class TrackedCluster {
     if (block.rows.length === 0) return 0;
     this.engine.add(block, sentAt);
     this.index.noteBlock(offset, block);
+    this.noteStreams(stored);
     this.schedule.note(stored.arrival, this.engine.closedMinute);
     this.rhythm.note(stored.arrival);
     this.heardAt = Math.max(this.heardAt, sentAt);
@@ -91,6 +94,7 @@ export class TrackedCluster {
 
   /** Goes back to before the minutes for which events have come late. A replay must follow. */
   rewind(offset: number): void {
+    this.streams.reviseGapsOf(this.engine);
     const from = Math.min(this.index.replayFrom(this.engine), this.end);
     this.finishedHours.push(...this.engine.hours.takeFinished());
     this.engine = new ClusterEngine(this.name, this.config, this.engine.rewound());
@@ -102,14 +106,16 @@ export class TrackedCluster {
     const block = this.replay!.taken.admit(stored);
     this.engine.replay(block);
     this.index.noteBlock(offset, block);
+    this.noteStreams(stored);
   }
 
   finishReplay(): void {
-    this.engine.finishReplay();
+    this.streams.finishReplay(this.engine);
     this.replay = undefined;
   }
 
   *sealDue(watermark: number, offset: number): Generator<void> {
+    if (this.streams.reviseGapsOf(this.engine)) this.changed(offset);
     const due = this.schedule.due(watermark);
     if (due === undefined) return;
     const last = this.engine.close(due);
@@ -153,5 +159,9 @@ export class TrackedCluster {
       hasTail: this.engine.pendingMinutes.length > 0,
       engine: gzipSync(JSON.stringify(this.engine.checkpoint())),
     };
+  }
+
+  private noteStreams({ streams = [] }: SourcedBlock): void {
+    for (const [name, minutes] of streams) for (const minute of minutes) this.streams.note(name, minute);
   }
 }

@@ -1,7 +1,7 @@
 import {
   type Block,
   Column,
-  minuteOf,
+  filedMinute,
   receivedTime,
   ROW_WORDS,
   splitSeries,
@@ -73,7 +73,6 @@ export class BlockBuilder {
   private rows = new Int32Array(FIRST_ROWS * ROW_WORDS);
   private end = 0;
   private arrival = 0;
-  private onTimeArrival = 0;
   private runBytes = 0;
 
   constructor(
@@ -95,7 +94,7 @@ export class BlockBuilder {
     let index = 0;
     for (let start = 0; start < from.length; start += ROW_WORDS) {
       const record = from[start + Column.record]!;
-      const { offset } = records[record]!;
+      const { offset, stream } = records[record]!;
       index = record === previousRecord ? index + 1 : 0;
       previousRecord = record;
       if (this.bytes >= this.fullBytes) {
@@ -117,7 +116,8 @@ export class BlockBuilder {
       if (ownIndex[series]! < 0) ownIndex[series] = this.table.indexOf(splitSeries(block.series[series]!));
       rows[row + Column.series] = ownIndex[series]!;
       rows[row + Column.record] = offset - run.offset;
-      this.noteArrival(arrivals[record]!, rows[row + Column.minute]!);
+      if (arrivals[record]! > this.arrival) this.arrival = arrivals[record]!;
+      if (stream !== undefined) this.table.noteStream(stream, filedMinute(rows, row));
       // Notes are in the order of their rows. Each goes into its row's block, so that a replay has both or neither.
       while (notes[nextNote]?.time === receivedTime(rows, row)) this.table.addNote(notes[nextNote++]!);
     }
@@ -135,12 +135,6 @@ export class BlockBuilder {
     return (this.end / ROW_WORDS) * LONGEST_ROW_BYTES + this.table.mostBytes + this.runBytes;
   }
 
-  private noteArrival(arrival: number, minute: number): void {
-    if (arrival > this.arrival) this.arrival = arrival;
-    const minutesOld = minuteOf(arrival) - minute;
-    if (arrival > this.onTimeArrival && (minutesOld === 0 || minutesOld === 1)) this.onTimeArrival = arrival;
-  }
-
   private newRow(): number {
     if (this.end === this.rows.length) {
       const larger = new Int32Array(this.end * 2);
@@ -151,12 +145,12 @@ export class BlockBuilder {
   }
 
   private finish(): void {
-    const { cluster, arrival, onTimeArrival, table, runs } = this;
+    const { cluster, arrival, table, runs } = this;
     const rows = this.rows.subarray(0, this.end);
-    const head = { cluster, arrival, onTimeArrival, runs };
+    const head = { cluster, arrival, runs };
     this.finished.push(encodeBlock(head, table, rows, sampleAuditIds(table.series, rows)));
     this.table = new SeriesTable();
     this.runs = [];
-    this.end = this.arrival = this.onTimeArrival = this.runBytes = 0;
+    this.end = this.arrival = this.runBytes = 0;
   }
 }

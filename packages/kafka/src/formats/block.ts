@@ -2,7 +2,7 @@ import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { type Block, seriesFromId } from '@loopwatch/core';
 import { Format } from './format';
 import { packRows, type Run, unpackRows } from './rows';
-import { type PackedSeries, type SeriesTable, unpackSeries } from './series-table';
+import { type PackedSeries, type SeriesTable, type Streams, unpackSeries } from './series-table';
 
 /** Smaller blocks gain more from the producer's gzip, which sees the texts of many clusters at once. */
 const WORTH_DEFLATING_BYTES = 8192;
@@ -10,12 +10,11 @@ const WORTH_DEFLATING_BYTES = 8192;
 export interface BlockHead {
   readonly cluster: string;
   readonly arrival: number;
-  readonly onTimeArrival: number;
   readonly runs: readonly Run[];
 }
 
 /** A block whose `record` column holds each row's offset, counted from that of its run. */
-export type SourcedBlock = Block & BlockHead;
+export type SourcedBlock = Block & BlockHead & { readonly streams?: Streams };
 
 export interface EncodedBlock {
   readonly value: Buffer;
@@ -24,7 +23,9 @@ export interface EncodedBlock {
 }
 
 const version1 = new Format<BlockHead & { series: string[]; rows: Buffer }>('block');
-const version2 = new Format<BlockHead & PackedSeries & { isDeflated: boolean; rows: Buffer }>('block-v2');
+const version2 = new Format<
+  BlockHead & PackedSeries & { onTimeArrival: 0; isDeflated: boolean; rows: Buffer }
+>('block-v2');
 export const BLOCK_FORMATS = [version2, version1];
 
 /** `keepsAuditId` has a 1 for each row whose whole audit id is kept as a sample. */
@@ -39,6 +40,7 @@ export function encodeBlock(
   const isDeflated = texts.length + packedRows.length >= WORTH_DEFLATING_BYTES;
   const value = version2.encode({
     ...head,
+    onTimeArrival: 0,
     isDeflated,
     texts: isDeflated ? deflateRawSync(texts, { level: constants.Z_BEST_SPEED }) : texts,
     series,
@@ -52,11 +54,10 @@ export function decodeBlock(bytes: Uint8Array): SourcedBlock {
     const { series, rows, ...head } = version1.decode(bytes);
     return { ...head, series: series.map(seriesFromId), rows: unpackRows(rows, head.runs) };
   }
-  const { cluster, arrival, onTimeArrival, runs, isDeflated, texts, series, rows } = version2.decode(bytes);
+  const { cluster, arrival, runs, isDeflated, texts, series, rows } = version2.decode(bytes);
   return {
     cluster,
     arrival,
-    onTimeArrival,
     runs,
     ...unpackSeries({ texts: isDeflated ? inflateRawSync(texts) : texts, series }),
     rows: unpackRows(rows, runs),

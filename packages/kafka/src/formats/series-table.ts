@@ -7,6 +7,11 @@ const LONGEST_SERIES_BYTES = 15;
 /** In UTF-8. JSON's escapes are longer, but deflate takes back what they add. */
 const LONGEST_CHARACTER_BYTES = 3;
 const QUOTES_AND_COMMA = 3;
+/** With its comma, and the brackets if it is a stream's first. */
+const LONGEST_MINUTE_BYTES = 17;
+
+/** The log streams that a block's events came from, each with the minutes that it has there. */
+export type Streams = readonly (readonly [name: string, minutes: readonly number[]])[];
 
 interface Texts {
   readonly callers: readonly string[];
@@ -14,6 +19,7 @@ interface Texts {
   readonly namespaces: readonly string[];
   readonly names: readonly string[];
   readonly notes?: readonly Note[];
+  readonly streams?: Streams;
 }
 
 export interface PackedSeries {
@@ -35,6 +41,7 @@ export class SeriesTable {
   private readonly namespaces = new Map<string, number>();
   private readonly partNumbers: number[] = [];
   private readonly notes: Note[] = [];
+  private readonly streams = new Map<string, Set<number>>();
 
   /** Adds the series if it is new. */
   indexOf(series: SplitSeries): number {
@@ -56,13 +63,22 @@ export class SeriesTable {
     this.mostBytes += mostBytesOf(JSON.stringify(note));
   }
 
+  noteStream(name: string, minute: number): void {
+    const minutes = this.streams.get(name) ?? new Set();
+    if (minutes.has(minute)) return;
+    this.mostBytes += LONGEST_MINUTE_BYTES + (minutes.size === 0 ? mostBytesOf(name) : 0);
+    this.streams.set(name, minutes.add(minute));
+  }
+
   pack(): PackedSeries {
+    const streams: Streams = Array.from(this.streams, ([name, minutes]) => [name, [...minutes]]);
     const texts: Texts = {
       callers: [...this.callers.keys()].map(({ id }) => id),
       calls: [...this.calls.keys()].map(({ id }) => id),
       namespaces: [...this.namespaces.keys()],
       names: this.series.map(({ name }) => name),
       ...(this.notes.length > 0 && { notes: this.notes }),
+      ...(streams.length > 0 && { streams }),
     };
     const writer = new WordWriter(this.series.length * LONGEST_SERIES_BYTES);
     for (const number of this.partNumbers) writer.varint(number);
@@ -77,7 +93,9 @@ export class SeriesTable {
   }
 }
 
-export function unpackSeries(packed: PackedSeries): { series: SplitSeries[]; notes?: readonly Note[] } {
+export function unpackSeries(
+  packed: PackedSeries,
+): { series: SplitSeries[] } & Pick<Texts, 'notes' | 'streams'> {
   const texts = JSON.parse(packed.texts.toString()) as Texts;
   const callers = texts.callers.map(callerFromId);
   const calls = texts.calls.map(callFromId);
@@ -87,5 +105,5 @@ export function unpackSeries(packed: PackedSeries): { series: SplitSeries[]; not
     const call = calls[reader.varint()]!;
     return new SplitSeries(caller, call, texts.namespaces[reader.varint()]!, name);
   });
-  return { series, ...(texts.notes && { notes: texts.notes }) };
+  return { series, notes: texts.notes, streams: texts.streams };
 }

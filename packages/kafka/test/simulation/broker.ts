@@ -1,7 +1,7 @@
 import type { Commit } from '../../src/client/group';
 import { partitionKey, type TopicPartition } from '../../src/client/partitions';
 import type { Outgoing } from '../../src/client/producer';
-import type { KafkaRecord } from '../../src/client/record-batches';
+import { type KafkaRecord, STREAM_HEADER } from '../../src/client/record-batches';
 import type { Random } from './random';
 
 /** Logs and committed offsets in memory. */
@@ -19,7 +19,8 @@ export class FakeBroker {
   append(record: Outgoing, timestamp = this.now): void {
     const log = this.log(record);
     const key = record.key === null ? null : Buffer.from(record.key);
-    log.push({ offset: log.length, timestamp, key, value: record.value, cluster: record.headers?.cluster });
+    const { cluster, [STREAM_HEADER]: stream } = record.headers ?? {};
+    log.push({ offset: log.length, timestamp, key, value: record.value, cluster, stream });
   }
 
   fetch(place: TopicPartition, offset: number, most = Infinity) {

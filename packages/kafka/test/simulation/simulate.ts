@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { currentRecords, LogScan, readableHour } from '@loopwatch/core';
 import { HourCounting, parseQuery } from '@loopwatch/core/query';
 import { partitionsOf } from '../../src/client/partitions';
+import { STREAM_HEADER } from '../../src/client/record-batches';
 import { FleetState } from '../../src/fleet/fleet-state';
 import { LatestHours } from '../../src/fleet/stored-hours';
 import { decodeAnomaly } from '../../src/formats/records';
@@ -18,13 +19,17 @@ const compactedPlaces = [topics.anomalies, topics.clusters].flatMap(({ name }) =
 );
 
 export function scanOf(shipments: readonly Shipment[], onHour?) {
-  const values = shipments.map(({ text }) => Buffer.from(text));
-  const { blocks, skipped, rejections } = reader.read(values, (index) => shipments[index].cluster);
   const scan = new LogScan(engine, undefined, onHour);
-  for (const block of blocks) scan.add(block);
-  const rejected = {};
-  for (const { reason } of rejections) rejected[reason] = (rejected[reason] ?? 0) + 1;
-  return plain({ members: scan.finish(), discards: { skipped, rejected }, notices: [] });
+  const discards = { skipped: 0, rejected: {} };
+  for (const source of new Set(shipments.map(({ stream }) => stream))) {
+    const own = shipments.filter(({ stream }) => stream === source);
+    const values = own.map(({ text }) => Buffer.from(text));
+    const { blocks, skipped, rejections } = reader.read(values, (index) => own[index].cluster);
+    for (const block of blocks) scan.add({ ...block, source });
+    discards.skipped += skipped;
+    for (const { reason } of rejections) discards.rejected[reason] = (discards.rejected[reason] ?? 0) + 1;
+  }
+  return plain({ members: scan.finish(), discards, notices: [] });
 }
 
 export function fleetStateOf(broker: FakeBroker, { isCompacted = false } = {}) {
@@ -105,10 +110,11 @@ class World {
     const { broker, random, shipments } = this;
     broker.now += milliseconds;
     for (; shipments[this.shipped]?.at <= broker.now; this.shipped++) {
-      const { at, cluster, text } = shipments[this.shipped];
+      const { at, cluster, text, stream } = shipments[this.shipped];
       const place = random.pick(this.sources.slice(this.idlePartitions));
       const timestamp = this.shipped === 50 ? at + 365 * 1440 * MINUTE : at;
-      broker.append({ ...place, key: null, value: Buffer.from(text), headers: { cluster } }, timestamp);
+      const headers = { cluster, [STREAM_HEADER]: stream };
+      broker.append({ ...place, key: null, value: Buffer.from(text), headers }, timestamp);
     }
   }
 

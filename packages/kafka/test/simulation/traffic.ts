@@ -11,6 +11,7 @@ export interface Shipment {
   at: number;
   cluster: string;
   text: string;
+  stream?: string;
 }
 
 export function auditEvent(id: string, time: number, fields: Record<string, unknown> = {}) {
@@ -73,6 +74,18 @@ function clusterLog(random: Random, minutes: number, { behind, skew, hasStray })
   return log.sort((a, b) => a.at - b.at);
 }
 
+/** Two API servers share the calls. For some minutes the second's log is lost, or is held up. */
+function inTwoStreams(random: Random, shipments: readonly Shipment[], isPunctual: boolean): Shipment[] {
+  const from = START + random.between(6, 12) * MINUTE;
+  const to = from + random.between(5, 10) * MINUTE;
+  const isLost = isPunctual || random.chance(0.5);
+  return shipments.flatMap((shipment, index) => {
+    if (index % 2 === 0) return { ...shipment, stream: 'a' };
+    if (shipment.at < from || shipment.at >= to) return { ...shipment, stream: 'b' };
+    return isLost ? [] : { ...shipment, stream: 'b', at: to };
+  });
+}
+
 export function drawTraffic(random: Random, isPunctual = false): Shipment[] {
   // Mostly short, and sometimes longer than the horizon, so that replays start in the middle of the log.
   const minutes = random.chance(0.25) ? random.between(35, 50) : random.between(12, 20);
@@ -111,5 +124,6 @@ export function drawTraffic(random: Random, isPunctual = false): Shipment[] {
     }
     shipments.push(...own);
   }
-  return shipments.sort((a, b) => a.at - b.at);
+  const sent = random.chance(0.3) ? inTwoStreams(random, shipments, isPunctual) : shipments;
+  return sent.sort((a, b) => a.at - b.at);
 }
