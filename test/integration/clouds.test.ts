@@ -103,12 +103,26 @@ test('on Kafka one worker reads each source, and another goes on where it was ki
   const [steady, beforeStall] = streamsOf(timely, late);
   aws.put('prod', `${AUDIT}-a`, [...steady, cut]);
   aws.put('prod', `${AUDIT}-b`, beforeStall);
+  // The hub has been deleted and made again since it was last read.
+  const hub = `eventhubs://${kafka.saslBrokers}/remade`;
+  const position = { version: 1, topicId: 'deleted', offsets: [7] };
+  await Promise.all([
+    createTopic(kafka.brokers, 'remade', 1),
+    createTopic(kafka.brokers, 'loopwatch.sources', 1, { 'cleanup.policy': 'compact' }),
+  ]);
+  await produce(kafka.brokers, 'loopwatch.sources', asLines([position]), { flags: ['-k', hub] });
   const config = {
-    sources: ['eks://eu-west-1/prod', 'eks://eu-west-1/absent', 'gke=pubsub://shop/audit'],
+    sources: ['eks://eu-west-1/prod', 'eks://eu-west-1/absent', 'gke=pubsub://shop/audit', `aks=${hub}`],
     kafka: { partitions: 2, sessionTimeoutSeconds: 3, producerDelaySeconds: 0 },
   };
   const args = ['--brokers', kafka.brokers.join(), '--topic', 'audit'];
-  const start = () => stoppedLater(startWorker(args, { config, env: { ...aws.env, ...google.env } }));
+  const env = {
+    ...aws.env,
+    ...google.env,
+    EVENTHUB_CONNECTION_STRING: CONNECTION,
+    NODE_EXTRA_CA_CERTS: kafka.caFile,
+  };
+  const start = () => stoppedLater(startWorker(args, { config, env }));
 
   const [first, scanned] = await Promise.all([
     start(),
@@ -121,16 +135,17 @@ test('on Kafka one worker reads each source, and another goes on where it was ki
   await first.stop('SIGKILL');
   aws.put('prod', `${AUDIT}-b`, late);
   google.put(entries);
-  const expected = await scanReport({ prod: [...asLines(events), cut.message], gke: asLines(entries) });
+  const aks = asLines(events.slice(0, 1));
+  await produce(kafka.brokers, 'remade', aks);
+  const expected = await scanReport({ prod: [...asLines(events), cut.message], gke: asLines(entries), aks });
   await expectToReach(second, expected, essenceButEvents);
 
   const stored = (await consume(kafka.brokers, 'audit')).map(String);
   expect(stored.filter((text) => text.includes('"auditID"') && !text.includes('query-unknown'))).toHaveLength(
-    events.length,
+    events.length + aks.length,
   );
   expect(stored.join()).not.toContain('hunter2');
-  await second.waitForReport('the cure', ({ notices }) =>
-    notices.some(({ message }) => message.includes('no log group /aws/eks/absent/cluster')),
-  );
+  for (const news of ['no log group /aws/eks/absent/cluster', `${hub} was recreated or cut short`])
+    await second.waitForReport(news, ({ notices }) => notices.some(({ message }) => message.includes(news)));
   expect(await second.stop()).toBe(0);
 });

@@ -33,8 +33,11 @@ export function startSourceOnKafka(address: Address, audit: GatewayProducer, con
       (index) => names[index] ?? clusterOf(''),
       origins.map((origin) => streams[origin]),
     );
+    if (gap) {
+      logger.error({ source: address.url, until: new Date(gap.to) }, gap.reason);
+      await ownership.storeLoss(address.url);
+    }
     await ownership.storePositions(positions);
-    if (gap) logger.error({ source: address.url, until: new Date(gap.to) }, gap.reason);
   }
 
   return startSourceOwner({ kafka: config.settings.kafka, logger }, address.url, (ownership) =>

@@ -51,6 +51,7 @@ async function* read(
     const before = offsets;
     const partitions = partitionsOf(topic, partitionCount(client, topic));
     if (topicId !== topicIdOf(client, topic)) {
+      hasLost ||= offsets.length > 0;
       [topicId, offsets] = [topicIdOf(client, topic), []];
       behind.clear();
     }
@@ -73,7 +74,9 @@ async function* read(
       if (next !== offset) offsets = offsets.with(partition, next);
     }
     const readUntil = Math.min(...behind.values());
-    yield { ...batch, readUntil, position: offsets === before ? undefined : { topicId, offsets } };
+    // Until a record dates the loss, the old position lets a restart find it again.
+    const hasMoved = hasLost ? batch.records.length + batch.unreadable > 0 : offsets !== before;
+    yield { ...batch, readUntil, position: hasMoved ? { topicId, offsets } : undefined };
     const [failure] = failures.lasting(Date.now());
     if (failure) throw failure.error;
   }

@@ -5,6 +5,7 @@ import type { Group } from '../client/group';
 import { Producer } from '../client/producer';
 import { Follower } from '../follower';
 import { asBuffer } from '../formats/format';
+import { lossFormat } from '../formats/records';
 import { Lifecycle } from '../lifecycle';
 import { OUTAGE_REPEAT_MILLISECONDS, outageFormat } from '../outage';
 import type { Role, RoleOptions } from '../role';
@@ -17,6 +18,8 @@ export interface Ownership {
   readonly signal: AbortSignal;
   readonly positionOf: (key: string) => unknown;
   readonly storePositions: (positions: Readonly<Record<string, unknown>>) => Promise<void>;
+  /** Tells the report that some of a source's events were gone before they were read. */
+  readonly storeLoss: (source: string) => Promise<void>;
   /** For the report. No message ends the trouble. */
   readonly report: (subject: string, message?: string) => void;
 }
@@ -69,6 +72,7 @@ class SourceOwner {
         );
         for (const [key, position] of entries) positions.set(key, position);
       },
+      storeLoss: (source) => this.writeLoss(source, Date.now()),
       report: (subject, message) => this.report(subject, message),
     });
     try {
@@ -110,17 +114,25 @@ class SourceOwner {
 
   /** They reach the fleet role as a topic's outage does. */
   private async writeTroubles(now: number): Promise<void> {
-    const topic = ownTopics(this.options.kafka).clusters.name;
     for (const [subject, trouble] of this.troubles) {
       const { message, since, writtenAt } = trouble;
       if (message ? now - writtenAt < OUTAGE_REPEAT_MILLISECONDS : writtenAt > 0) continue;
       trouble.writtenAt = now;
-      const key = `outage/${subject}`;
-      const partition = partitioner(partitionCount(this.lifecycle.client, topic))(key);
       const outage = { topic: subject, reason: 'CLOUD_SOURCE', since, revision: now };
       const value = message ? outageFormat.encode({ ...outage, more: { message } }) : null;
-      await this.producer.send([{ topic, partition, key, value }]);
+      await this.tellFleet(`outage/${subject}`, value);
     }
+  }
+
+  private writeLoss(source: string, now: number): Promise<void> {
+    const loss = { revision: now, topic: source, partition: null, records: null, noticedAt: now };
+    return this.tellFleet(`loss/${source}`, lossFormat.encode(loss));
+  }
+
+  private async tellFleet(key: string, value: Buffer | null): Promise<void> {
+    const topic = ownTopics(this.options.kafka).clusters.name;
+    const partition = partitioner(partitionCount(this.lifecycle.client, topic))(key);
+    await this.producer.send([{ topic, partition, key, value }]);
   }
 }
 
