@@ -41,6 +41,7 @@ export function watchLag(url: string, sink: Sink, wayOut: string): (readUntil: n
 
 /** Until the sink's signal aborts. */
 export function followSource(address: Address, sink: Sink): Promise<void> {
+  sink.logger.info({ source: address.url }, 'following');
   // Each cluster of a region waits on it.
   setMaxListeners(0, sink.signal);
   const store: Sink['store'] = (batch) => sink.store({ ...batch, cluster: address.cluster ?? batch.cluster });

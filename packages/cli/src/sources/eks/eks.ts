@@ -69,6 +69,7 @@ async function follow(address: Address, sink: Sink): Promise<void> {
     const own = { ...sink, signal: AbortSignal.any([sink.signal, gone.signal]) };
     const target = { url: `eks://${logs.region}/${cluster}`, cluster, name, isNamed: !isPattern(address) };
     followers.set(cluster, gone);
+    if (!target.isNamed) sink.logger.info({ source: target.url }, 'found a cluster');
     void keepTrying(target.url, own, () => new ClusterFollower(logs, target, own).run()).then(() => {
       if (gone.signal.aborted) sink.report(target.url);
     });
