@@ -1,8 +1,6 @@
 // npm prepares a git dependency by running `npm install` in a temporary clone. In a global install that run is
 // global too: it links the clone into the global folder, and the package is then unpacked through a link whose
 // target is about to be deleted. So the link must become a folder again.
-// That run starts no workspace's scripts, so the root needs its `prepare`, of which npm 11 warns. A tarball is built
-// already, and `prepack` leaves the script out of it.
 // `bundleDependencies` in package.json is part of the cure: it makes npm unpack the package before its dependencies.
 // Any library would do. Google's is chosen because it needs the deprecated `node-domexception`, of which npm warns
 // unless it comes in the package.
