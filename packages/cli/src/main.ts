@@ -4,7 +4,7 @@ import { ExitStatus } from './exit-status';
 import { createProgram } from './program';
 import { warn } from './terminal';
 import { UsageError } from './usage-error';
-import { inlineLess, keepHeapTight } from './v8-tuning';
+import { inlineLess, keepHeapTight, keepNewObjectsYoung } from './v8-tuning';
 
 /** Node sets aside 10 GB of addresses for each instance of the scanner, though it uses few of them. */
 const lacksAddressSpace = (error: unknown) =>
@@ -43,5 +43,6 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 keepHeapTight();
+keepNewObjectsYoung();
 inlineLess();
 createProgram().parseAsync().catch(fail);

@@ -26,3 +26,11 @@ export function keepHeapTight(): void {
 export function inlineLess(): void {
   setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 }
+
+/**
+ * Once the records of one fetch have outlived a quick collection, V8 would make all later ones among the old objects.
+ * There they hold on to their fetch's bytes until a full collection.
+ */
+export function keepNewObjectsYoung(): void {
+  setFlagsFromString('--no-allocation-site-pretenuring');
+}

@@ -127,7 +127,7 @@ export class Collector implements Sink<Meaning> {
 
   /** Returns everything gathered, and starts again. */
   take(): ReadResult {
-    const blocks = Array.from(this.rowsOfCluster, ([cluster, indexes]) => this.blockOf(cluster, indexes));
+    const blocks = this.takeBlocks();
     const { skipped, rejections, declined } = this;
     const events = this.meaningOfRow.length;
     this.meaningOfRow = [];
@@ -153,11 +153,20 @@ export class Collector implements Sink<Meaning> {
     return this.lastClusterRows;
   }
 
-  private blockOf(cluster: string, indexes: readonly number[]): Block {
+  /** The blocks share one array: a fleet's fetch has a thousand of them, with a few rows each. */
+  private takeBlocks(): Block[] {
+    const rows = this.rows.slice(0, this.meaningOfRow.length * ROW_WORDS);
+    const blocks: Block[] = [];
+    let end = 0;
+    this.rowsOfCluster.forEach((indexes, cluster) => {
+      blocks.push(this.blockOf(cluster, indexes, rows.subarray(end, (end += indexes.length * ROW_WORDS))));
+    });
+    return blocks;
+  }
+
+  private blockOf(cluster: string, indexes: readonly number[], rows: Int32Array): Block {
     const block = this.blocksMade++;
     const hasEveryRow = indexes.length === this.meaningOfRow.length;
-    const words = indexes.length * ROW_WORDS;
-    const rows = hasEveryRow ? this.rows.slice(0, words) : new Int32Array(words);
     const series: NamedSeries[] = [];
     for (let row = 0; row < indexes.length; row++) {
       const meaning = this.meaningOfRow[indexes[row]!]!;
@@ -169,7 +178,7 @@ export class Collector implements Sink<Meaning> {
       rows[row * ROW_WORDS + Column.series] = meaning.index;
     }
     const notes = this.notebook.take(cluster);
-    return { cluster, series, rows, ...(notes && { notes }) };
+    return notes ? { cluster, series, rows, notes } : { cluster, series, rows };
   }
 
   private startRun(source: Int32Array, start: number, to: number): void {

@@ -1,6 +1,7 @@
 import { Column, ROW_WORDS, STAGE_MASK } from '../requests/block';
 import { isLongCallEnd, receivedTime, shortId } from '../requests/row';
 import { Trait } from '../requests/series-key';
+import { scratchWords } from '../series/scratch';
 import type { MinuteTable } from './minute-table';
 import { isSameTime, reusedIds } from './reused-ids';
 import { inTimeOrder } from './time-order';
@@ -26,10 +27,10 @@ export function fullestCopies(table: MinuteTable, reused?: ReadonlySet<number>):
   const { rows, end } = table;
   const rowCount = end / ROW_WORDS;
   const slotMask = 2 ** Math.ceil(Math.log2(rowCount * 2)) - 1;
-  const slots = new Int32Array(slotMask + 1).fill(EMPTY);
-  const bytes = new Int32Array(rowCount);
+  const slots = scratchWords(slotMask + 1).fill(EMPTY);
+  const bytes = scratchWords(rowCount);
   // For the row that stands for each request, and 0 for the others.
-  const stagesSeen = new Uint8Array(rowCount);
+  const stagesSeen = scratchWords(rowCount);
   const contested = new Set<number>();
 
   for (let row = 0; row < end; row += ROW_WORDS) {
@@ -86,7 +87,7 @@ function isFuller(table: MinuteTable, row: number, rival: number): boolean {
   return table.series.splitOf(table.seriesAt(row)).id < table.series.splitOf(table.seriesAt(rival)).id;
 }
 
-function callsAndEnds(rows: Int32Array, isWinner: Uint8Array, slots: Int32Array) {
+function callsAndEnds(rows: Int32Array, isWinner: Int32Array, slots: Int32Array) {
   // The slots have served. Calls fill them from the front, and ends from the back.
   let calls = 0;
   let firstEnd = slots.length;

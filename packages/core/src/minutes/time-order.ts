@@ -1,5 +1,6 @@
 import { Column } from '../requests/block';
 import { receivedTime } from '../requests/row';
+import { scratchWords } from '../series/scratch';
 
 /** A bucket with more rows than this, as when times are whole seconds, is left to the built-in sort. */
 const FEW_ROWS = 16;
@@ -10,6 +11,7 @@ const FEW_ROWS = 16;
  */
 export function inTimeOrder(rows: Int32Array, offsets: Int32Array): Int32Array {
   const { length } = offsets;
+  if (length < 2) return offsets;
   let earliest = Infinity;
   let latest = -Infinity;
   for (let index = 0; index < length; index++) {
@@ -21,10 +23,10 @@ export function inTimeOrder(rows: Int32Array, offsets: Int32Array): Int32Array {
   const bucketOf = (row: number) => ((receivedTime(rows, row) - earliest) * scale) | 0;
 
   // Each bucket's size, then its start, and once it is filled, its end.
-  const bounds = new Int32Array(length + 1);
+  const bounds = scratchWords(length + 1);
   for (let index = 0; index < length; index++) bounds[bucketOf(offsets[index]!) + 1]!++;
   for (let bucket = 1; bucket < length; bucket++) bounds[bucket]! += bounds[bucket - 1]!;
-  const sorted = new Int32Array(length);
+  const sorted = scratchWords(length);
   for (let index = 0; index < length; index++) sorted[bounds[bucketOf(offsets[index]!)]!++] = offsets[index]!;
 
   for (let bucket = 0, start = 0; bucket < length; start = bounds[bucket++]!) {

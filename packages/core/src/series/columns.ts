@@ -1,5 +1,5 @@
 /** Small steps waste little in a fleet of small clusters, and copying typed arrays is quick. */
-const GROWTH = 1.5;
+const GROWTH = 1.25;
 
 type Column = Uint8Array | Int32Array | Float64Array;
 

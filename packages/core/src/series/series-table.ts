@@ -5,7 +5,7 @@ import { mixHash } from './hash';
 import { HashIndex, NONE } from './hash-index';
 import { NameArena } from './name-arena';
 import { Numbering } from './numbering';
-import { type Call, type Caller, joinKey, type SeriesPart, SplitSeries } from './split-series';
+import { type Call, type Caller, joinKey, newTableId, type SeriesPart, SplitSeries } from './split-series';
 
 enum Field {
   hash = 0,
@@ -18,12 +18,10 @@ const FIRST_SERIES = 32;
 /** As measured on Node 20. A part's text is held twice for a caller, and three times for a call. */
 const Bytes = { entry: 60, caller: 220, call: 600 };
 
-let tablesMade = 0;
-
 /** Gives each of a cluster's series a number. It only grows: to free some, copy the rest into a `successor`. */
 export class SeriesTable {
   readonly names = new NameArena();
-  private readonly id = tablesMade++;
+  private readonly id = newTableId();
   private readonly callers = new Numbering<Caller>((one) =>
     this.charge(one, Bytes.caller + 2 * one.id.length),
   );
@@ -33,7 +31,7 @@ export class SeriesTable {
   private records = new Int32Array(FIRST_SERIES * RECORD_WORDS);
 
   /** `payer` stands for the cluster, whose tables follow one another. */
-  constructor(private readonly payer = tablesMade) {}
+  constructor(private readonly payer = newTableId()) {}
 
   get size(): number {
     return this.index.size;

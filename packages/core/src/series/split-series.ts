@@ -36,6 +36,11 @@ export interface Call extends SeriesPart {
   readonly hasFailed: boolean;
 }
 
+let tablesMade = 0;
+
+/** A table marks what it has numbered with this, in `numberedBy`, which saves it a search. */
+export const newTableId = (): number => tablesMade++;
+
 const callers = new Map<string, Caller>();
 const calls = new Map<string, Call>();
 

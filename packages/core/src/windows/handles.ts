@@ -127,15 +127,15 @@ export class Handles implements HandleSource {
   }
 
   release(): void {
-    this.series = [];
-    this.objectsByName = new Map();
+    // Emptied, not replaced: a dead list among V8's old objects would keep the handles until a full collection.
+    this.series.length = 0;
+    this.objectsByName.clear();
     this.madeBytes = 0;
   }
 
   private makeSlots(): void {
-    // An array with gaps would become a slow dictionary.
-    for (let slots = this.store.table.size - this.series.length; slots > 0; slots--)
-      this.series.push(undefined);
+    // Writing far past its end would make the array a slow dictionary.
+    this.series.length = this.store.table.size;
   }
 
   private bytesOf(series: number): number {

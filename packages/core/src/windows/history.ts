@@ -98,8 +98,7 @@ export class History {
     const { store } = this;
     const activity = this.activityOf(series);
     if (!store.has(series, Flag.changed)) this.open(series, activity);
-    const repeatsVersion = store.add(series, rows, row, minute, micros);
-    store.keepIfLatest(series, rows, row, minute, micros, bytes);
+    const repeatsVersion = store.add(series, rows, row, minute, micros, bytes);
     activity.mostInMinute = Math.max(activity.mostInMinute, store.addToMinute(series, serverMs));
     if (repeatsVersion && !store.table.callOf(series).hasFailed) activity.repeatedVersions++;
     this.serverTimeInMinute += serverMs;

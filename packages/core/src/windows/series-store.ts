@@ -84,7 +84,7 @@ export class SeriesStore {
   }
 
   /** Counts the request in a row, and keeps it among the recent ones. Returns whether it repeats a version. */
-  add(series: number, rows: Int32Array, row: number, minute: number, micros: number): boolean {
+  add(series: number, rows: Int32Array, row: number, minute: number, micros: number, bytes: number): boolean {
     const { records } = this;
     const { pool, firstMinute } = this.windows;
     const record = series * RECORD_WORDS;
@@ -109,19 +109,12 @@ export class SeriesStore {
     if (records[record + Field.windows] !== EMPTY_LIST || flags & Flag.parent)
       this.addToWindows(series, minute, micros, 1);
     if (flags & Flag.parent) this.keepLatestSample(series);
+    this.keepIfLatest(series, rows, row, timeOf(minute, micros), bytes);
     return repeatsVersion;
   }
 
   /** Keeps what is quoted of a series' latest request. */
-  keepIfLatest(
-    series: number,
-    rows: Int32Array,
-    row: number,
-    minute: number,
-    micros: number,
-    bytes: number,
-  ): void {
-    const time = timeOf(minute, micros);
+  private keepIfLatest(series: number, rows: Int32Array, row: number, time: number, bytes: number): void {
     if (time < this.lastSeen[series]!) return;
     const { records } = this;
     const record = series * RECORD_WORDS;

@@ -4,12 +4,12 @@ import {
   filedMinute,
   receivedTime,
   ROW_WORDS,
+  scratchWords,
   splitSeries,
   type SplitSeries,
   Stage,
   STAGE_MASK,
 } from '@loopwatch/core';
-import type { KafkaRecord } from '../client/record-batches';
 import { encodeBlock, type EncodedBlock } from '../formats/block';
 import { LONGEST_ROW_BYTES, type Run } from '../formats/rows';
 import { SeriesTable } from '../formats/series-table';
@@ -20,13 +20,19 @@ const LARGEST_BLOCK_BYTES = 400_000;
 const LAST_ROW_BYTES = 40_000;
 /** A run's offset and counts, beside its source's name. */
 const RUN_BYTES = 24;
-const FIRST_ROWS = 16;
 
-/** The records of one fetch of one source, with the time at which each arrived. */
+/** What a block needs of each record in one fetch. The records would keep the whole fetch in memory. */
 export interface SourceBatch {
   readonly source: string;
-  readonly records: readonly KafkaRecord[];
-  readonly arrivals: Float64Array;
+  readonly offsets: readonly number[];
+  readonly arrivals: readonly number[];
+  readonly streams: readonly (string | undefined)[];
+}
+
+/** One cluster's events from one fetch. */
+export interface Piece {
+  readonly block: Block;
+  readonly batch: SourceBatch;
 }
 
 /** The reader puts the rows of records that the scanner declined at the end. */
@@ -43,9 +49,9 @@ function inRecordOrder(rows: Int32Array): Int32Array {
 }
 
 /** Evidence quotes the latest request of a series in a minute, so the other audit ids need not travel. */
-function sampleAuditIds(series: readonly SplitSeries[], rows: Int32Array): Uint8Array {
-  const keeps = new Uint8Array(rows.length / ROW_WORDS);
-  const latest = new Int32Array(series.length).fill(-1);
+function sampleAuditIds(series: readonly SplitSeries[], rows: Int32Array): Int32Array {
+  const keeps = scratchWords(rows.length / ROW_WORDS);
+  const latest = scratchWords(series.length).fill(-1);
   for (let row = 0; row < rows.length; row += ROW_WORDS) {
     keeps[row / ROW_WORDS] = 1;
     const index = rows[row + Column.series]!;
@@ -64,43 +70,43 @@ function sampleAuditIds(series: readonly SplitSeries[], rows: Int32Array): Uint8
   return keeps;
 }
 
-/** Gathers one cluster's events from all of this worker's sources. */
+/** Joins a cluster's pieces into blocks. It keeps nothing between calls, so one serves every cluster. */
 export class BlockBuilder {
-  private readonly finished: EncodedBlock[] = [];
   private readonly fullBytes: number;
+  private readonly rows: Int32Array;
+  private readonly finished: EncodedBlock[] = [];
   private table = new SeriesTable();
   private runs: { -readonly [Field in keyof Run]: Run[Field] }[] = [];
-  private rows = new Int32Array(FIRST_ROWS * ROW_WORDS);
   private end = 0;
   private arrival = 0;
   private runBytes = 0;
 
-  constructor(
-    private readonly cluster: string,
-    largestRecordBytes: number,
-  ) {
+  constructor(largestRecordBytes: number) {
     this.fullBytes = Math.min(largestRecordBytes, LARGEST_BLOCK_BYTES) - LAST_ROW_BYTES;
+    this.rows = new Int32Array(Math.ceil(this.fullBytes / LONGEST_ROW_BYTES) * ROW_WORDS);
   }
 
-  /** Returns about how many bytes it has grown by. */
-  add(block: Block, { source, records, arrivals }: SourceBatch): number {
-    const ownIndex = new Int32Array(block.series.length).fill(-1);
+  build(cluster: string, pieces: readonly Piece[]): EncodedBlock[] {
+    for (const piece of pieces) this.add(piece);
+    if (this.end > 0) this.finish(cluster);
+    return this.finished.splice(0);
+  }
+
+  private add({ block, batch: { source, offsets, arrivals, streams } }: Piece): void {
+    const { rows } = this;
     const from = inRecordOrder(block.rows);
     const notes = block.notes ?? [];
     let nextNote = 0;
-    let grown = -this.bytes;
     let run: (typeof this.runs)[number] | undefined;
     let previousRecord = -1;
     let index = 0;
     for (let start = 0; start < from.length; start += ROW_WORDS) {
       const record = from[start + Column.record]!;
-      const { offset, stream } = records[record]!;
+      const offset = offsets[record]!;
       index = record === previousRecord ? index + 1 : 0;
       previousRecord = record;
       if (this.bytes >= this.fullBytes) {
-        grown += this.bytes;
-        this.finish();
-        ownIndex.fill(-1);
+        this.finish(block.cluster);
         run = undefined;
       }
       if (run === undefined) {
@@ -109,25 +115,18 @@ export class BlockBuilder {
       }
       run.events++;
 
-      const row = this.newRow();
-      const { rows } = this;
+      const row = this.end;
+      this.end += ROW_WORDS;
       for (let word = 0; word < ROW_WORDS; word++) rows[row + word] = from[start + word]!;
-      const series = from[start + Column.series]!;
-      if (ownIndex[series]! < 0) ownIndex[series] = this.table.indexOf(splitSeries(block.series[series]!));
-      rows[row + Column.series] = ownIndex[series]!;
+      rows[row + Column.series] = this.table.indexOf(splitSeries(block.series[rows[row + Column.series]!]!));
       rows[row + Column.record] = offset - run.offset;
-      if (arrivals[record]! > this.arrival) this.arrival = arrivals[record]!;
+      this.arrival = Math.max(this.arrival, arrivals[record]!);
+      const stream = streams[record];
       if (stream !== undefined) this.table.noteStream(stream, filedMinute(rows, row));
       // Notes are in the order of their rows. Each goes into its row's block, so that a replay has both or neither.
       while (notes[nextNote]?.time === receivedTime(rows, row)) this.table.addNote(notes[nextNote++]!);
     }
-    for (const note of notes.slice(nextNote)) this.table.addNote(note);
-    return grown + this.bytes;
-  }
-
-  build(): EncodedBlock[] {
-    if (this.end > 0) this.finish();
-    return this.finished;
+    while (nextNote < notes.length) this.table.addNote(notes[nextNote++]!);
   }
 
   /** The most that the block in hand can take once it is encoded. */
@@ -135,17 +134,8 @@ export class BlockBuilder {
     return (this.end / ROW_WORDS) * LONGEST_ROW_BYTES + this.table.mostBytes + this.runBytes;
   }
 
-  private newRow(): number {
-    if (this.end === this.rows.length) {
-      const larger = new Int32Array(this.end * 2);
-      larger.set(this.rows);
-      this.rows = larger;
-    }
-    return (this.end += ROW_WORDS) - ROW_WORDS;
-  }
-
-  private finish(): void {
-    const { cluster, arrival, table, runs } = this;
+  private finish(cluster: string): void {
+    const { arrival, table, runs } = this;
     const rows = this.rows.subarray(0, this.end);
     const head = { cluster, arrival, runs };
     this.finished.push(encodeBlock(head, table, rows, sampleAuditIds(table.series, rows)));

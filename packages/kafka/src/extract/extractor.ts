@@ -1,5 +1,5 @@
 import type { Reader, ReadResult } from '@loopwatch/audit';
-import { Column, ROW_WORDS } from '@loopwatch/core';
+import { Column, ROW_WORDS, sum } from '@loopwatch/core';
 import type { Commit } from '../client/group';
 import { partitionsOf } from '../client/partitions';
 import type { Outgoing } from '../client/producer';
@@ -8,13 +8,14 @@ import { encodeMarkers } from '../formats/marker';
 import { type DeadLetter, deadLetterFormat, discardsFormat, lossFormat } from '../formats/records';
 import { type KafkaSettings, largestRecordBytes } from '../settings';
 import { type OwnTopics, ownTopics, partitioner } from '../topics';
-import { BlockBuilder } from './block-builder';
+import { BlockBuilder, type Piece } from './block-builder';
 import { clusterNamer } from './cluster-names';
 import type { Source } from './source';
 
 /** Far above any fleet. Past it, names are coming from something like a random key. */
 export const MOST_CLUSTERS = 20_000;
-const FLUSH_BYTES = 8 * 2 ** 20;
+/** Of events as they were read. Their blocks are smaller. */
+const FLUSH_BYTES = 32 * 2 ** 20;
 
 export interface ExtractCounts {
   records: number;
@@ -41,7 +42,8 @@ export class Extractor {
   private readonly topics: OwnTopics;
   private readonly partitionOf: (key: string) => number;
   private readonly clusters = new Set<string>();
-  private readonly builders = new Map<string, BlockBuilder>();
+  private readonly builder: BlockBuilder;
+  private readonly pieces = new Map<string, Piece[]>();
   private readonly withNewDiscards = new Set<Source>();
   private readonly deadLetters = new Map<string, DeadLetter>();
   private losses: Outgoing[] = [];
@@ -57,6 +59,7 @@ export class Extractor {
   ) {
     this.topics = ownTopics(settings);
     this.partitionOf = partitioner(partitions);
+    this.builder = new BlockBuilder(largestRecordBytes(settings));
   }
 
   get isFull(): boolean {
@@ -95,8 +98,10 @@ export class Extractor {
   /** `all` names every audit partition as of `listedAt`, which must be no earlier than the last fetch. */
   flush(own: readonly Source[], all: readonly string[], listedAt: number): Flush {
     const topic = this.topics.requests.name;
-    const blocks = [...this.builders].flatMap(([key, builder]) =>
-      builder.build().map((block) => ({ topic, partition: this.partitionOf(key), key, ...block })),
+    const blocks = [...this.pieces].flatMap(([key, pieces]) =>
+      this.builder
+        .build(key, pieces)
+        .map((block) => ({ topic, partition: this.partitionOf(key), key, ...block })),
     );
     const watermarks = own.map(({ name, clock, isBlocked }) => ({ source: name, time: clock, isBlocked }));
     // A marker follows its partition's blocks, so whoever reads it has read them.
@@ -117,7 +122,7 @@ export class Extractor {
     }));
     const records = [...this.losses, ...discards, ...deadLetters, ...blocks, ...markers];
 
-    for (const waiting of [this.builders, this.withNewDiscards, this.deadLetters]) waiting.clear();
+    for (const waiting of [this.pieces, this.withNewDiscards, this.deadLetters]) waiting.clear();
     this.losses = [];
     this.waitingBytes = 0;
     return { records, commits: own.map((source) => source.commit) };
@@ -126,12 +131,13 @@ export class Extractor {
   private count(source: Source, records: Records['records'], result: ReadResult, now: number): void {
     const { counts } = this;
     const { blocks, events, skipped, rejections, declined } = result;
-    const arrivals = new Float64Array(records.length);
-    records.forEach(({ value, timestamp }, index) => {
-      arrivals[index] = source.arrive(timestamp, now);
-      counts.bytesRead += value?.length ?? 0;
-    });
-
+    const batch = {
+      source: source.name,
+      offsets: records.map(({ offset }) => offset),
+      arrivals: records.map(({ timestamp }) => source.arrive(timestamp, now)),
+      streams: records.map(({ stream }) => stream),
+    };
+    counts.bytesRead += sum(records, ({ value }) => value?.length ?? 0);
     counts.records += records.length;
     counts.declined += declined;
     counts.skipped += skipped;
@@ -140,24 +146,24 @@ export class Extractor {
     if (skipped > 0) this.withNewDiscards.add(source);
     for (const { record, reason } of rejections) this.reject(source, records[record]!.offset, reason, 1);
     for (const block of blocks) {
-      const builder = this.builderFor(block.cluster);
-      if (builder) {
-        this.waitingBytes += builder.add(block, { source: source.name, records, arrivals });
-        counts.events += block.rows.length / ROW_WORDS;
-        continue;
-      }
-      for (let row = 0; row < block.rows.length; row += ROW_WORDS) {
-        this.reject(source, records[block.rows[row + Column.record]!]!.offset, 'too-many-clusters', 1);
+      const { rows } = block;
+      const isKept = this.piecesOf(block.cluster)?.push({ block, batch }) !== undefined;
+      if (isKept) counts.events += rows.length / ROW_WORDS;
+      for (let row = 0; row < rows.length; row += ROW_WORDS) {
+        if (isKept) this.waitingBytes += rows[row + Column.bytes]!;
+        else this.reject(source, batch.offsets[rows[row + Column.record]!]!, 'too-many-clusters', 1);
       }
     }
   }
 
-  private builderFor(cluster: string): BlockBuilder | undefined {
-    if (!this.clusters.has(cluster) && this.clusters.size >= MOST_CLUSTERS) return undefined;
-    this.clusters.add(cluster);
-    if (!this.builders.has(cluster))
-      this.builders.set(cluster, new BlockBuilder(cluster, largestRecordBytes(this.settings)));
-    return this.builders.get(cluster);
+  /** Undefined for a cluster past the limit. */
+  private piecesOf(cluster: string): Piece[] | undefined {
+    let pieces = this.pieces.get(cluster);
+    if (pieces === undefined && (this.clusters.has(cluster) || this.clusters.size < MOST_CLUSTERS)) {
+      this.clusters.add(cluster);
+      this.pieces.set(cluster, (pieces = []));
+    }
+    return pieces;
   }
 
   private reject(source: Source, offset: number, reason: string, count: number): void {

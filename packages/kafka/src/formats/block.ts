@@ -33,7 +33,7 @@ export function encodeBlock(
   head: BlockHead,
   table: SeriesTable,
   rows: Int32Array,
-  keepsAuditId: Uint8Array,
+  keepsAuditId: ArrayLike<number>,
 ): EncodedBlock {
   const { texts, series } = table.pack();
   const packedRows = packRows(rows, head.runs, keepsAuditId);

@@ -1,5 +1,13 @@
 // The rows of a block as bytes. `schemas/block.avsc` describes the layout.
-import { Column, QUEUED_SHIFT, ROW_WORDS, STAGE_MASK, TEXT_AUDIT_ID } from '@loopwatch/core';
+import {
+  Column,
+  QUEUED_SHIFT,
+  ROW_WORDS,
+  scratchWords,
+  STAGE_MASK,
+  sum,
+  TEXT_AUDIT_ID,
+} from '@loopwatch/core';
 import type { SourcePosition } from './records';
 import { WordReader, WordWriter } from './words';
 
@@ -13,7 +21,7 @@ export interface Run extends SourcePosition {
 }
 
 /** `keepsAuditId` has a 1 for each row whose whole audit id is kept as a sample. */
-export function packRows(rows: Int32Array, runs: readonly Run[], keepsAuditId: Uint8Array): Buffer {
+export function packRows(rows: Int32Array, runs: readonly Run[], keepsAuditId: ArrayLike<number>): Buffer {
   const writer = new WordWriter((rows.length / ROW_WORDS) * LONGEST_ROW_BYTES);
   let row = 0;
   let previousMinute = 0;
@@ -60,7 +68,7 @@ export function packRows(rows: Int32Array, runs: readonly Run[], keepsAuditId: U
 
 export function unpackRows(packed: Buffer, runs: readonly Run[]): Int32Array {
   const reader = new WordReader(packed);
-  const rows = new Int32Array(runs.reduce((total, { events }) => total + events, 0) * ROW_WORDS);
+  const rows = scratchWords(sum(runs, ({ events }) => events) * ROW_WORDS);
   let row = 0;
   let minute = 0;
   for (const run of runs) {

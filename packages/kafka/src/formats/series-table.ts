@@ -1,5 +1,12 @@
 // The series of a block. They share callers, calls and namespaces, so each of those is stored once.
-import { type Call, type Caller, callerFromId, callFromId, type Note, SplitSeries } from '@loopwatch/core';
+import {
+  callerFromId,
+  callFromId,
+  newTableId,
+  type Note,
+  type SeriesPart,
+  SplitSeries,
+} from '@loopwatch/core';
 import { WordReader, WordWriter } from './words';
 
 /** Three varints. */
@@ -34,10 +41,10 @@ export class SeriesTable {
   readonly series: SplitSeries[] = [];
   /** The most that it can take in a block. */
   mostBytes = 0;
-  /** By identity: the reader hands out one object for a series, and a second would only be stored twice. */
-  private readonly indexes = new Map<SplitSeries, number>();
-  private readonly callers = new Map<Caller, number>();
-  private readonly calls = new Map<Call, number>();
+  /** A series or a part that has lost this mark, or comes as a second object, is only stored twice. */
+  private readonly id = newTableId();
+  private readonly callers: string[] = [];
+  private readonly calls: string[] = [];
   private readonly namespaces = new Map<string, number>();
   private readonly partNumbers: number[] = [];
   private readonly notes: Note[] = [];
@@ -45,17 +52,16 @@ export class SeriesTable {
 
   /** Adds the series if it is new. */
   indexOf(series: SplitSeries): number {
-    const known = this.indexes.get(series);
-    if (known !== undefined) return known;
+    if (series.numberedBy === this.id) return series.number;
     const { caller, call, namespace, name } = series;
     this.partNumbers.push(
-      this.numberOf(this.callers, caller, caller.id),
-      this.numberOf(this.calls, call, call.id),
-      this.numberOf(this.namespaces, namespace, namespace),
+      this.numberOfPart(this.callers, caller),
+      this.numberOfPart(this.calls, call),
+      this.numberOfNamespace(namespace),
     );
     this.mostBytes += LONGEST_SERIES_BYTES + mostBytesOf(name);
-    this.indexes.set(series, this.series.length);
-    return this.series.push(series) - 1;
+    series.numberedBy = this.id;
+    return (series.number = this.series.push(series) - 1);
   }
 
   addNote(note: Note): void {
@@ -73,8 +79,8 @@ export class SeriesTable {
   pack(): PackedSeries {
     const streams: Streams = Array.from(this.streams, ([name, minutes]) => [name, [...minutes]]);
     const texts: Texts = {
-      callers: [...this.callers.keys()].map(({ id }) => id),
-      calls: [...this.calls.keys()].map(({ id }) => id),
+      callers: this.callers,
+      calls: this.calls,
       namespaces: [...this.namespaces.keys()],
       names: this.series.map(({ name }) => name),
       ...(this.notes.length > 0 && { notes: this.notes }),
@@ -85,11 +91,19 @@ export class SeriesTable {
     return { texts: Buffer.from(JSON.stringify(texts)), series: writer.written };
   }
 
-  private numberOf<Part>(numbers: Map<Part, number>, part: Part, text: string): number {
-    const known = numbers.get(part);
+  private numberOfPart(ids: string[], part: SeriesPart): number {
+    if (part.numberedBy === this.id) return part.number;
+    this.mostBytes += mostBytesOf(part.id);
+    part.numberedBy = this.id;
+    return (part.number = ids.push(part.id) - 1);
+  }
+
+  private numberOfNamespace(namespace: string): number {
+    const { namespaces } = this;
+    const known = namespaces.get(namespace);
     if (known !== undefined) return known;
-    this.mostBytes += mostBytesOf(text);
-    return numbers.set(part, numbers.size).size - 1;
+    this.mostBytes += mostBytesOf(namespace);
+    return namespaces.set(namespace, namespaces.size).size - 1;
   }
 }
 
