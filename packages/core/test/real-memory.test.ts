@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { ClusterEngine, defineDetector, z } from '../src';
+import { ClusterEngine, defineDetector, LogScan, testBlock, z } from '../src';
 import { config, event, stream } from './engine';
 
 setFlagsFromString('--expose-gc');
@@ -10,13 +10,18 @@ setFlagsFromString('--expose-gc');
 setFlagsFromString('--no-flush-bytecode');
 const collectGarbage = runInNewContext('gc');
 
-async function bytesInUse() {
-  // Weak references last until the next turn, and array buffers go one collection after their owners.
-  await setImmediate();
+function bytesInUseNow() {
+  // Array buffers go one collection after their owners.
   collectGarbage();
   collectGarbage();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   return heapUsed + arrayBuffers;
+}
+
+async function bytesInUse() {
+  // Weak references last until the next turn.
+  await setImmediate();
+  return bytesInUseNow();
 }
 
 /** What the process gives back when the engine goes. That leaves out compiled code and the bounded caches. */
@@ -89,4 +94,18 @@ test('real memory is level once the horizon is full', async () => {
       ),
     );
   expect((await after(209)).real).toBeLessThan((await after(89)).real * 1.25);
+});
+
+test('a scan that never yields frees each cluster that it has finished', () => {
+  const scan = new LogScan(config([looksAtEverything]));
+  const events = inventing(SERIES / 2, (index) => ({ name: podName(index) }))(0);
+  const bytesAfter = (...clusters) => {
+    for (const cluster of clusters) {
+      scan.add(testBlock(cluster, events));
+      scan.finishCluster(cluster);
+    }
+    return bytesInUseNow();
+  };
+  const before = bytesAfter('a', 'b');
+  expect(bytesAfter('c', 'd', 'e', 'f') - before).toBeLessThan(events.length * 200);
 });

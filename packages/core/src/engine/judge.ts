@@ -203,6 +203,7 @@ export class Judge {
     totals.lastSeen = Math.max(fold.lastTime, minute * MINUTE);
     evaluation.detect(minute, this.history, isInTail, this.hours.addFaults, isLast);
     this.history.endMinute();
-    keepHandlesOf(this.history);
+    // Whole logs do not take turns. And a scan may never yield, so even a weak reference would keep every cluster.
+    if (!this.isWholeLog) keepHandlesOf(this.history);
   }
 }
