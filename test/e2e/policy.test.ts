@@ -50,7 +50,7 @@ test.each([
 
 test('a policy that asks for more than the log has is said to be larger than it seems', () => {
   const { stdout } = loopwatch(['policy', policy('all.yaml', [{ level: 'RequestResponse' }]), log]);
-  expect(stdout).toContain('more than this log has of 121 events');
+  expect(stdout).toContain('For 121 events the policy asks for more detail');
 });
 
 test('--suggest writes a policy that drops the bodies that nothing needs', () => {

@@ -66,15 +66,22 @@ function withTimes(command: Command): Command {
     });
 }
 
+/** Where a flag's name does not say what the field is. */
+const FIELD_WORDS: Partial<Record<string, string>> = {
+  impersonated: 'impersonated user',
+  agent: 'program, from its user agent',
+  pod: 'calling pod',
+  address: 'source address',
+  group: 'API group',
+  name: 'object name',
+  code: 'HTTP status code',
+};
+
 /** The flags that choose requests. Their parsed values are a `Filters`. */
 export function withFilters(command: Command): Command {
   command.optionsGroup('Filters (in a list of patterns, * matches any text and a leading - excludes):');
   for (const flag of query.FILTER_FIELDS.map(query.flagOf)) {
-    command.option(
-      `--${flag} <patterns>`,
-      `by ${flag === 'group' ? 'API group' : flag.replace('-', ' ')}`,
-      list,
-    );
+    command.option(`--${flag} <patterns>`, `by ${FIELD_WORDS[flag] ?? flag.replace('-', ' ')}`, list);
   }
   return withTimes(command)
     .option('--min-duration <duration>', 'took at least this long', duration)

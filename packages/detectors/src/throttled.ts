@@ -70,7 +70,7 @@ function words({ series, since }: Cases<Case>, view: View): Words {
     yieldsTo: victims.length === 1 ? ['throttled'] : [],
     ...(isCulprit && { harmedBy: busiest, culprit: { kind: 'client', name: busiest.account } }),
     summary:
-      `${listed(victims.map(who))} ${victims.length === 1 ? 'gets' : 'get'} 429 for ${percent(refused)} of requests, on ${targetOf(series)}; ` +
+      `${listed(victims.map(who))} ${victims.length === 1 ? 'is' : 'are'} throttled (429) in ${percent(refused)} of requests, on ${targetOf(series)}; ` +
       `the heaviest client is ${isOthersLoad ? who(busiest) : 'itself'}, with ${percent(share)} of the load.`,
     remedy: isCulprit
       ? 'Slow down the heaviest client, or give it a priority level of its own with a FlowSchema, so that it cannot crowd out the others.'

@@ -126,9 +126,11 @@ describe('the controller that should remove the finalizer', () => {
   test('is named when it is denied', () => {
     expect(stuck(meanwhile({ ...release, ...DENIED }))).toMatchObject({
       cause: {
-        summary: expect.stringContaining('operators/bucket-operator is denied patch buckets.example.com'),
+        summary: expect.stringContaining(
+          'operators/bucket-operator is denied permission to patch buckets.example.com',
+        ),
       },
-      remedy: expect.stringContaining('Grant'),
+      remedy: expect.stringContaining('Allow operators/bucket-operator to patch'),
     });
   });
 

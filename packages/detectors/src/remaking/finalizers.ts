@@ -75,8 +75,8 @@ export function blockedController(
     const call = `${key.verb} ${resourceName(key)}`;
     return {
       user: key.user,
-      story: `${who(activity.client)} is denied ${call}, so it cannot remove its finalizer`,
-      remedy: `Grant ${who(activity.client)} ${call} again. If its role binding was in the namespace, that went first.`,
+      story: `${who(activity.client)} is denied permission to ${call}, so it cannot remove its finalizer`,
+      remedy: `Allow ${who(activity.client)} to ${call} again. If its role binding was in the namespace, it was deleted first.`,
     };
   }
   // One that had fallen silent long before may be a job that has nothing to do with it.

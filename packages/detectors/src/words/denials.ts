@@ -136,8 +136,8 @@ export function denialWords(denials: readonly Denial[]): Words {
     period: periodOf(unsettled.filter(({ isSteady }) => isSteady)).period,
     longestGap: greatest(unsettled, (denial) => denial.longestGap),
     summary:
-      `${who(clientOf(latest))}${impersonated && `, acting as ${impersonated},`} ${current.length > 0 ? 'is' : 'was'} denied ` +
-      `${listed(unsettled.map(callOf))} again and again${cannotLead ? ', which stops its leader election' : ''}` +
+      `${who(clientOf(latest))}${impersonated && `, acting as ${impersonated},`} ${current.length > 0 ? 'is' : 'was'} repeatedly denied ` +
+      `permission to ${listed(unsettled.map(callOf))}${cannotLead ? ', which stops its leader election' : ''}` +
       (over > 0 ? `; it was also denied ${count(over, 'other call')}, but that has stopped.` : '.'),
     remedy,
     evidence: {

@@ -40,10 +40,10 @@ function anomalyLines(title: string, anomalies: readonly ReportedAnomaly[]): str
 function summaryBlocks(effect: PolicyEffect): string[][] {
   const { bytesBefore, bytesAfter, eventsBefore, eventsAfter, eventsWantingMore, kept, lost } = effect;
   const saving = bytesAfter < bytesBefore ? `${percent(1 - bytesAfter / bytesBefore)} less` : 'no less';
-  const caveat = `The policy asks for more than this log has of ${count(eventsWantingMore, 'event')}, so a real log would be larger.`;
+  const caveat = `For ${count(eventsWantingMore, 'event')} the policy asks for more detail than this log has, so a real log would be larger.`;
   return [
     [
-      `${bytes(bytesBefore)} would be ${bytes(bytesAfter)}, ${saving}, in ${whole(eventsAfter)} of ${count(eventsBefore, 'event')}.`,
+      `The log's ${bytes(bytesBefore)} would be ${bytes(bytesAfter)} (${saving}), with ${whole(eventsAfter)} of its ${count(eventsBefore, 'event')}.`,
       `${whole(kept)} of ${count(kept + lost.length, 'anomaly', 'anomalies')} would be kept.`,
       ...(eventsWantingMore > 0 ? [caveat] : []),
     ],
