@@ -56,6 +56,7 @@ const LAPSE = { time: 12 * SECOND, renewals: 3 };
 const SLOWEST_RENEWAL = MINUTE;
 const RENEWALS_PER_TERM = 4;
 const MOST_TERMS = 32;
+/** Changing leases that are followed in one cluster, which bounds its checkpoint. Further ones are not reported. */
 const MOST_LEASES = 200;
 
 /** When a lease was won anew, by whom, and for how long nobody had held it. */

@@ -24,7 +24,7 @@ export const engineSettings = z.strictObject({
     .min(LEAST_BUDGET_MIB)
     .optional()
     .describe(
-      "[Memory for detection](performance.md#memory). By default 40% of what the container's limit, or else a quarter of the machine, leaves after 128 MiB.",
+      "[Memory for detection](performance.md#memory). By default 40% of the process's memory above 128 MiB. That memory is the container's limit, or else a quarter of the machine.",
     ),
   criticalShare: z
     .number()

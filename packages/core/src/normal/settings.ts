@@ -33,7 +33,9 @@ const shape = z.strictObject({
     .partialRecord(z.enum(SERIES_FIELD_NAMES), patternsSchema)
     .superRefine(refuseImpossibleValues)
     .superRefine(refuseWholeUsers)
-    .describe("As a rule's, with `verb` and `resource`. Only successes, unless it has `code` or `outcome`."),
+    .describe(
+      'As in a rule, and must have `verb` and `resource`. Failures match only if it has `code` or `outcome`.',
+    ),
   perMinute: z
     .number()
     .positive()

@@ -27,6 +27,7 @@ import { duration, isoTime } from '../words';
 const JOBS = { group: 'batch', resource: 'jobs' };
 const CRON_JOBS = { group: 'batch', resource: 'cronjobs' };
 const MISSED_RUNS = 3;
+/** A CronJob with a longer period is left to `slowSchedule`. */
 const LONGEST_PERIOD = 15 * MINUTE;
 /** In every time zone, an hour of a schedule begins at one of these marks. */
 const HALF_HOUR = 30 * MINUTE;

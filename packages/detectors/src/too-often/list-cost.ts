@@ -3,6 +3,7 @@ import { SECOND, type Series, Trait, type View } from '@loopwatch/core/plugin-ap
 import { has, median, remembered } from '@loopwatch/core/rules';
 import { minorOf, versionOf } from '../facts/version';
 
+/** What each way of narrowing a list multiplies its cost by. Together they leave no less than `least`. */
 const WEIGHT = {
   namespace: 0.2,
   /** The server still reads every object to filter it. */

@@ -30,6 +30,7 @@ const FEWEST_INFORMERS = 2;
 const START_UP = 15 * SECOND;
 /** The kubelet reports a restarted container within this time. */
 const STATUS_LAG = 30 * SECOND;
+/** A pod that refills its caches less often than this is not reported. */
 const LONGEST_PERIOD = 20 * MINUTE;
 /** Some clients list again whenever a watch times out, but not so many resources this often. */
 const RAPID = { period: 2.5 * MINUTE, informers: 3 };

@@ -69,6 +69,7 @@ function payload(message: Message) {
 
 export function slackSender({ url }: ReceiverSettings & { type: 'slack' }): Sender {
   return {
+    // Slack takes one message a second on an incoming webhook.
     spacingMs: 1000,
     async send(message, signal) {
       await postJson(
