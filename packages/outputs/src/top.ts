@@ -1,4 +1,4 @@
-import { flagOf, type TopTable } from '@loopwatch/core/query';
+import { flagOf, type TopAnswer, type TopTable } from '@loopwatch/core/query';
 import { stringify } from 'csv-stringify/sync';
 import { columns, decimal } from './text/columns';
 import { money } from './wording/money';
@@ -15,11 +15,18 @@ const costColumns = ({ rows: [row] }: TopTable, { showsCost = false }: TopColumn
   hasPrice: showsCost && row?.price !== undefined,
 });
 
+function whyEmpty({ requests, from, to }: TopAnswer['read']): string {
+  if (requests === 0) return 'There are no requests in that period, for those clusters.\n';
+  return (
+    `No request matches, of ${whole(requests)} from ${from} to ${to}. ` +
+    'A pattern must match the whole value; `*` matches any text.\n'
+  );
+}
+
 /** The figures come first, so that long names push nothing out of line. Names are never cut. */
-export function renderTopText(table: TopTable, options: TopColumns = {}): string {
+export function renderTopText(table: TopAnswer, options: TopColumns = {}): string {
   const { by, rows, total } = table;
-  if (rows.length === 0)
-    return 'No request matches. A pattern must match the whole value; `*` matches any text.\n';
+  if (rows.length === 0) return whyEmpty(table.read);
   const { hasFaults, hasPrice } = costColumns(table, options);
   const figures = [
     ...['REQUESTS', 'PER MIN', 'ERRORS', 'LOGGED'],

@@ -23,7 +23,14 @@ test('the text lines up, and says how much it shows', () => {
    2 of 70 groups, 20,000 requests in all
    "
   `);
-  expect(renderTopText(tableOf())).toMatch(/^No request matches/);
+});
+
+test('an empty answer blames the filters only if there were requests to filter', () => {
+  const emptyAfter = (read) => renderTopText({ ...tableOf(), read });
+  expect(emptyAfter({ requests: 1200, from: '2026-01-01T00:00:00Z', to: '2026-01-01T01:00:00Z' })).toMatch(
+    /^No request matches, of 1,200 from 2026-01-01T00:00:00Z to 2026-01-01T01:00:00Z\. A pattern/,
+  );
+  expect(emptyAfter({ requests: 0, from: null, to: null })).toMatch(/^There are no requests in that period/);
 });
 
 test('the CSV has plain numbers', () => {
