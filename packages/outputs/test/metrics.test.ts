@@ -120,6 +120,16 @@ test('label values stay text, and cannot pass for other labels', async () => {
   expect(talkers.filter((line) => line.includes('_per_second'))).toHaveLength(2);
 });
 
+test('names that are alike once they are cut make one series, and a comma stays a comma', async () => {
+  const long = 'x'.repeat(300);
+  const clients = [client(`${long}a`, 60), client(`${long}b`, 120), client('CN=ci,O=dev', 30)];
+  const series = await seriesOf({ report: report([member('prod', { clients })]) });
+  expect(series.filter((line) => line.startsWith('loopwatch_client_requests_per_second'))).toEqual([
+    expect.stringMatching(/user="x+…".* 3$/),
+    expect.stringMatching(/user="CN=ci,O=dev".* 0.5$/),
+  ]);
+});
+
 test('the cluster label can have another name', async () => {
   const renamed = createMetrics(() => metricsSchema.parse({ clusterLabel: 'audited' }), '1.2.3');
   const snapshot = { report: report([member('prod', { anomalies: [anomaly()] })]) };

@@ -1,5 +1,5 @@
 import type { Report } from '@loopwatch/fleet';
-import { collectDefaultMetrics, Counter, Gauge, type Metric, Registry } from 'prom-client';
+import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import type { MetricsSettings } from '../settings';
 import { printable, shorten } from '../wording/printable';
 import { family, type Family, isHistogram, type Sample } from './family';
@@ -21,33 +21,29 @@ export interface Metrics {
   render(snapshot: MetricsSnapshot): Promise<string>;
 }
 
-/** prom-client joins a label set with commas to find its series, so a value with one could pass for another set. */
-function labelValue(value: string | number): string {
-  return shorten(printable(String(value)), LONGEST_LABEL).replaceAll(',', '%2C');
-}
-
 function safeLabels(labels: Sample[0]): Record<string, string> {
-  return Object.fromEntries(Object.entries(labels).map(([key, text]) => [key, labelValue(text)]));
+  const safe: Record<string, string> = {};
+  for (const key in labels) safe[key] = shorten(printable(String(labels[key])), LONGEST_LABEL);
+  return safe;
 }
 
-/** prom-client's own histogram takes observations one at a time, and these come already counted. */
-function countedHistogram({ name, help, samples }: Family): Metric {
-  const values = samples.map(([labels, value, part]) => ({
-    metricName: name + part,
-    labels: safeLabels(labels),
-    value,
-  }));
-  return { name, get: () => ({ name, help, type: 'histogram', values }) } as unknown as Metric;
+function typeOf(one: Family): string {
+  if (isHistogram(one)) return 'histogram';
+  return one.name.endsWith('_total') ? 'counter' : 'gauge';
 }
 
-function register(one: Family, registry: Registry): void {
-  const { name, help, samples } = one;
-  if (samples.length === 0) return;
-  if (isHistogram(one)) return registry.registerMetric(countedHistogram(one));
-  const labelNames = [...new Set(samples.flatMap(([labels]) => Object.keys(labels)))];
-  const options = { name, help, labelNames, registers: [registry] };
-  const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
-  for (const [labels, value] of samples) metric.inc(safeLabels(labels), value);
+/** prom-client's own metrics take observations one at a time, and these come already counted. */
+function countedMetric(one: Family): Metric {
+  const { name, help } = one;
+  const bySeries = new Map<string, { metricName: string; labels: object; value: number }>();
+  for (const [unsafe, value, part = ''] of one.samples) {
+    const labels = safeLabels(unsafe);
+    // Two long names may be alike once they are cut, and Prometheus refuses a series that comes twice.
+    const id = part + JSON.stringify(labels);
+    bySeries.set(id, { metricName: name + part, labels, value: value + (bySeries.get(id)?.value ?? 0) });
+  }
+  const counted = { name, help, type: typeOf(one), values: [...bySeries.values()] };
+  return { name, get: () => counted } as unknown as Metric;
 }
 
 /** Thanos overwrites a label with Prometheus's external label of that name, which is often `cluster`. */
@@ -78,7 +74,8 @@ export function createMetrics(settings: () => MetricsSettings, version: string):
         ...pipelineFamilies(snapshot),
         ...(snapshot.report ? fleetFamilies(snapshot.report, settings(), spending) : []),
       ];
-      for (const one of families) register(withClusterLabel(one, settings().clusterLabel), registry);
+      for (const one of families.filter(({ samples }) => samples.length > 0))
+        registry.registerMetric(countedMetric(withClusterLabel(one, settings().clusterLabel)));
       return registry.metrics();
     },
   };
