@@ -1,5 +1,7 @@
+import { promisify } from 'node:util';
+import { constants, gunzip, gzip } from 'node:zlib';
 import { groupBy, sum } from '@loopwatch/fleet';
-import { CompressionTypes } from 'kafkajs';
+import { CompressionCodecs, CompressionTypes } from 'kafkajs';
 import type { Client } from './client';
 import { byTopic, partitionKey, type TopicPartition } from './partitions';
 import { errorType, isHangUp } from './trouble';
@@ -12,6 +14,12 @@ const ALWAYS_FITS_BYTES = 32 * 1024;
 const TOO_LARGE = ['MESSAGE_TOO_LARGE', 'RECORD_LIST_TOO_LARGE'];
 const ALL_REPLICAS = -1;
 const REPLICATION_MILLISECONDS = 10_000;
+
+// Blocks are mostly hashes and repeated names, on which gzip's default level spends much and gains little.
+CompressionCodecs[CompressionTypes.GZIP] = () => ({
+  compress: ({ buffer }: { buffer: Buffer }) => promisify(gzip)(buffer, { level: constants.Z_BEST_SPEED }),
+  decompress: promisify(gunzip),
+});
 
 export interface Outgoing extends TopicPartition {
   readonly key: string | null;

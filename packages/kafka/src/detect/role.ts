@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type EngineConfig, keepBudget } from '@loopwatch/core';
+import { budgetBytes, type EngineConfig, keepBudget } from '@loopwatch/core';
 import { groupBy, sum } from '@loopwatch/fleet';
 import { type Fetched, Fetcher, logBoundaries, type Position } from '../client/fetcher';
 import type { Assignment, Commit, Group } from '../client/group';
@@ -17,8 +17,8 @@ import { Published } from './published';
 const METADATA_MILLISECONDS = 4000;
 const COMMIT_MILLISECONDS = 5000;
 const LONGEST_TURN_MILLISECONDS = 50;
-/** Adding up every cluster's memory after each fetch would cost a large fleet more than the fetch. */
-const BUDGET_CHECK_BYTES = 2 ** 19;
+/** Memory is added up after blocks of this share of the budget. After each fetch, it would cost more than the fetch. */
+const BUDGET_CHECK_SHARE = 1 / 512;
 
 export interface DetectOptions extends RoleOptions {
   readonly engine: EngineConfig;
@@ -214,7 +214,8 @@ class DetectRole {
     if (blocks.length === 0) return work();
     await inSpan('detect', batchAttributes(fetched, blocks.length), work);
     this.uncheckedBytes += sum(blocks, ({ value }) => value?.length ?? 0);
-    if (this.uncheckedBytes >= BUDGET_CHECK_BYTES) this.keepWithinBudget();
+    if (this.uncheckedBytes >= budgetBytes(this.options.engine.settings) * BUDGET_CHECK_SHARE)
+      this.keepWithinBudget();
   }
 
   private keepWithinBudget(): void {
