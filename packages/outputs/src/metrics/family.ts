@@ -23,3 +23,13 @@ export function family(name: string, help: string, samples: readonly Sample[] | 
     samples: typeof samples === 'number' ? [[{}, samples]] : (samples ?? []),
   };
 }
+
+/** Samples of one series are added up. */
+export function summed(samples: readonly Sample[]): Sample[] {
+  const totals = new Map<string, Sample>();
+  for (const [labels, value, part] of samples) {
+    const series = (part ?? '') + JSON.stringify(labels);
+    totals.set(series, [labels, value + (totals.get(series)?.[1] ?? 0), part]);
+  }
+  return [...totals.values()];
+}

@@ -1,19 +1,9 @@
 import { productOf, SEVERITIES } from '@loopwatch/core';
 import { groupBy, type Report, type ReportedCluster } from '@loopwatch/fleet';
 import type { MetricsSettings } from '../settings';
-import { family, type Family, isHistogram, type Sample } from './family';
+import { family, type Family, isHistogram, type Sample, summed } from './family';
 import { latencySamples, SERIES_PER_HISTOGRAM } from './latency';
 import type { SpendingCounters } from './spending';
-
-/** Samples with equal labels are added up. */
-function summed(samples: readonly Sample[]): Sample[] {
-  const totals = new Map<string, Sample>();
-  for (const [labels, value] of samples) {
-    const key = JSON.stringify(labels);
-    totals.set(key, [labels, value + (totals.get(key)?.[1] ?? 0)]);
-  }
-  return [...totals.values()];
-}
 
 function ownerLabel(owner: string | null | undefined): { owner?: string } {
   return owner ? { owner } : {};

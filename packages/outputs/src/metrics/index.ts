@@ -2,7 +2,7 @@ import type { Report } from '@loopwatch/fleet';
 import { collectDefaultMetrics, type Metric, Registry } from 'prom-client';
 import type { MetricsSettings } from '../settings';
 import { printable, shorten } from '../wording/printable';
-import { family, type Family, isHistogram, type Sample } from './family';
+import { family, type Family, isHistogram, type Sample, summed } from './family';
 import { fleetFamilies } from './fleet';
 import { pipelineFamilies, type PipelineSnapshot } from './pipeline';
 import { SpendingCounters } from './spending';
@@ -35,14 +35,10 @@ function typeOf(one: Family): string {
 /** prom-client's own metrics take observations one at a time, and these come already counted. */
 function countedMetric(one: Family): Metric {
   const { name, help } = one;
-  const bySeries = new Map<string, { metricName: string; labels: object; value: number }>();
-  for (const [unsafe, value, part = ''] of one.samples) {
-    const labels = safeLabels(unsafe);
-    // Two long names may be alike once they are cut, and Prometheus refuses a series that comes twice.
-    const id = part + JSON.stringify(labels);
-    bySeries.set(id, { metricName: name + part, labels, value: value + (bySeries.get(id)?.value ?? 0) });
-  }
-  const counted = { name, help, type: typeOf(one), values: [...bySeries.values()] };
+  // Two long names may be alike once they are cut, and Prometheus refuses a series that comes twice.
+  const samples = summed(one.samples.map(([labels, value, part]) => [safeLabels(labels), value, part]));
+  const values = samples.map(([labels, value, part = '']) => ({ metricName: name + part, labels, value }));
+  const counted = { name, help, type: typeOf(one), values };
   return { name, get: () => counted } as unknown as Metric;
 }
 
