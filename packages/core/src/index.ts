@@ -24,6 +24,7 @@ export { eachMinuteOf, filedMinute, receivedTime, serverTime } from './requests/
 export * from './requests/series-key';
 export { seriesFromId } from './requests/stored-series';
 export { withRoom } from './series/columns';
+export { Numbering } from './series/numbering';
 export { scratchWords } from './series/scratch';
 export * from './series/split-series';
 export { testBlock, type TestEvent } from './testing/test-block';

@@ -4,6 +4,7 @@ import {
   callFromId,
   newTableId,
   type Note,
+  Numbering,
   type SeriesPart,
   SplitSeries,
 } from '@loopwatch/core';
@@ -39,16 +40,21 @@ const mostBytesOf = (text: string) => text.length * LONGEST_CHARACTER_BYTES + QU
 
 export class SeriesTable {
   readonly series: SplitSeries[] = [];
-  /** The most that it can take in a block. */
-  mostBytes = 0;
+  /** Without the namespaces, which count their own. */
+  private bytes = 0;
   /** A series or a part that has lost this mark, or comes as a second object, is only stored twice. */
   private readonly id = newTableId();
   private readonly callers: string[] = [];
   private readonly calls: string[] = [];
-  private readonly namespaces = new Map<string, number>();
+  private readonly namespaces = new Numbering<string>(mostBytesOf);
   private readonly partNumbers: number[] = [];
   private readonly notes: Note[] = [];
   private readonly streams = new Map<string, Set<number>>();
+
+  /** The most that it can take in a block. */
+  get mostBytes(): number {
+    return this.bytes + this.namespaces.bytes;
+  }
 
   /** Adds the series if it is new. */
   indexOf(series: SplitSeries): number {
@@ -57,22 +63,22 @@ export class SeriesTable {
     this.partNumbers.push(
       this.numberOfPart(this.callers, caller),
       this.numberOfPart(this.calls, call),
-      this.numberOfNamespace(namespace),
+      this.namespaces.numberOf(namespace, namespace),
     );
-    this.mostBytes += LONGEST_SERIES_BYTES + mostBytesOf(name);
+    this.bytes += LONGEST_SERIES_BYTES + mostBytesOf(name);
     series.numberedBy = this.id;
     return (series.number = this.series.push(series) - 1);
   }
 
   addNote(note: Note): void {
     this.notes.push(note);
-    this.mostBytes += mostBytesOf(JSON.stringify(note));
+    this.bytes += mostBytesOf(JSON.stringify(note));
   }
 
   noteStream(name: string, minute: number): void {
     const minutes = this.streams.get(name) ?? new Set();
     if (minutes.has(minute)) return;
-    this.mostBytes += LONGEST_MINUTE_BYTES + (minutes.size === 0 ? mostBytesOf(name) : 0);
+    this.bytes += LONGEST_MINUTE_BYTES + (minutes.size === 0 ? mostBytesOf(name) : 0);
     this.streams.set(name, minutes.add(minute));
   }
 
@@ -81,7 +87,7 @@ export class SeriesTable {
     const texts: Texts = {
       callers: this.callers,
       calls: this.calls,
-      namespaces: [...this.namespaces.keys()],
+      namespaces: this.namespaces.values,
       names: this.series.map(({ name }) => name),
       ...(this.notes.length > 0 && { notes: this.notes }),
       ...(streams.length > 0 && { streams }),
@@ -93,17 +99,9 @@ export class SeriesTable {
 
   private numberOfPart(ids: string[], part: SeriesPart): number {
     if (part.numberedBy === this.id) return part.number;
-    this.mostBytes += mostBytesOf(part.id);
+    this.bytes += mostBytesOf(part.id);
     part.numberedBy = this.id;
     return (part.number = ids.push(part.id) - 1);
-  }
-
-  private numberOfNamespace(namespace: string): number {
-    const { namespaces } = this;
-    const known = namespaces.get(namespace);
-    if (known !== undefined) return known;
-    this.mostBytes += mostBytesOf(namespace);
-    return namespaces.set(namespace, namespaces.size).size - 1;
   }
 }
 
