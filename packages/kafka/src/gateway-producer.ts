@@ -39,7 +39,9 @@ export function startGatewayProducer(options: RoleOptions): GatewayProducer {
   });
 
   async function send(
-    ...[values, clusterOf, streams = []]: Parameters<GatewayProducer['send']>
+    values: readonly Uint8Array[],
+    clusterOf: (index: number) => string,
+    streams: readonly (string | undefined)[] = [],
   ): Promise<void> {
     const partition = turn++ % Math.max(partitionCount(client, topic), 1);
     const outgoing = values.map((value, index) => ({

@@ -147,12 +147,15 @@ export class Extractor {
     for (const { record, reason } of rejections) this.reject(source, records[record]!.offset, reason, 1);
     for (const block of blocks) {
       const { rows } = block;
-      const isKept = this.piecesOf(block.cluster)?.push({ block, batch }) !== undefined;
-      if (isKept) counts.events += rows.length / ROW_WORDS;
-      for (let row = 0; row < rows.length; row += ROW_WORDS) {
-        if (isKept) this.waitingBytes += rows[row + Column.bytes]!;
-        else this.reject(source, batch.offsets[rows[row + Column.record]!]!, 'too-many-clusters', 1);
+      const pieces = this.piecesOf(block.cluster);
+      if (pieces === undefined) {
+        for (let row = 0; row < rows.length; row += ROW_WORDS)
+          this.reject(source, batch.offsets[rows[row + Column.record]!]!, 'too-many-clusters', 1);
+        continue;
       }
+      pieces.push({ block, batch });
+      counts.events += rows.length / ROW_WORDS;
+      for (let row = 0; row < rows.length; row += ROW_WORDS) this.waitingBytes += rows[row + Column.bytes]!;
     }
   }
 
